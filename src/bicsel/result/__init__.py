@@ -1,0 +1,1 @@
+"""The immutable result, and what is made from it: predictions, text, tables and files."""
