@@ -1,0 +1,70 @@
+"""What a column of text holds: numbers, dates or labels."""
+
+import re
+
+import numpy as np
+
+from bicsel.errors import InputError
+from bicsel.inputs.names import row_name
+from bicsel.inputs.vectors import Labels, Vector
+
+# Missing among numbers and dates, in any case. Among words they are labels like any other.
+MISSING_MARKS = frozenset(
+    ("", ".", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "none", "nil",
+     "missing", "\\n", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+)  # fmt: skip
+_FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
+_MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
+
+
+def without_marks(labels: Labels) -> Labels:
+    return labels.relabel([None if str(level).lower() in MISSING_MARKS else level for level in labels.levels])
+
+
+def interpret(labels: Labels, name: str) -> Vector:
+    """A predictor's numbers or dates if that is what its text spells, or else the labels unchanged."""
+    if labels.declared:
+        return labels
+    filled = without_marks(labels)
+    if labels.levels and not filled.levels:
+        return np.full(len(labels.codes), np.nan)
+    likely = [level for level in filled.levels if _MIGHT_PARSE(level)]
+    if 2 * len(likely) <= len(filled.levels):
+        return labels
+    few_codes = len(likely) <= _FEW_CODES and not any(re.search(r"\d[.,/-]\d+$", level) for level in likely)
+    if few_codes and 2 * len(likely) <= len(labels.codes):
+        return labels
+    parsed = _parse(filled, name, "Correct the cell, or name the column in categorical or exclude.", insist=False)
+    return labels if parsed is None else parsed
+
+
+def require_numbers(vector: Vector, name: str) -> np.ndarray:
+    """Numbers or dates, from text if need be."""
+    if not isinstance(vector, Labels):
+        return vector
+    filled = without_marks(vector.relabel([str(level) for level in vector.levels]))
+    parsed = _parse(filled, name, "Correct the cell, or leave it empty.", insist=True)
+    assert parsed is not None
+    return parsed
+
+
+def _parse(labels: Labels, name: str, remedy: str, insist: bool) -> np.ndarray | None:
+    """None if most levels are neither numbers nor dates; an error if only some are not."""
+    import polars as pl
+
+    from bicsel.inputs import cells
+
+    levels = pl.Series(labels.levels, dtype=pl.String)
+    reading = cells.read(levels)
+    if reading.doubt:
+        level, why = reading.doubt
+        raise InputError(f"{name} has {labels.levels[level]!r} in {row_name(labels.first_row(level))}, {why}")
+    unread = reading.values.is_null().to_numpy()
+    if unread.any():
+        if not insist and 2 * unread.sum() >= len(levels):
+            return None
+        row = int(np.argmax(np.append(unread, False)[labels.codes]))
+        kind = "number" if reading.values.dtype.is_numeric() else "date"
+        cell = labels.levels[labels.codes[row]]
+        raise InputError(f"{name} should hold {kind}s, but {row_name(row)} has {cell!r}. {remedy}")
+    return reading.values.extend_constant(None, 1).to_numpy()[labels.codes]
