@@ -1,0 +1,1 @@
+"""Times and selection errors of bicsel beside its peers. Run `python -m benchmarks --help`."""

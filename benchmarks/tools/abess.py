@@ -1,0 +1,27 @@
+"""abess's subset search under its own EBIC, over every size or by golden section."""
+
+import abess
+import numpy as np
+
+VERSION = abess.__version__
+MODELS = {
+    "gaussian": abess.LinearRegression,
+    "binomial": abess.LogisticRegression,
+    "poisson": abess.PoissonRegression,
+    "cox": abess.CoxPHSurvivalAnalysis,
+}
+
+
+def prepare(case, golden=False, full_cap=False):
+    """Its own cap on the size is mostly lower than the common one: faster, but blind to dense truths."""
+    own_cap = max(1, int(case.n / (np.log(np.log(case.n)) * np.log(case.p))))
+    cap = case.max_terms if full_cap else min(case.max_terms, own_cap)
+    sizes = {"path_type": "gs", "s_min": 0, "s_max": cap} if golden else {"support_size": range(cap + 1)}
+    y = np.c_[case.y, case.event] if case.family == "cox" else case.y
+    X = np.ascontiguousarray(case.X)
+
+    def call():
+        model = MODELS[case.family](ic_type="ebic", group=case.groups, thread=0, **sizes)
+        return {"support": np.flatnonzero(model.fit(X, y, sample_weight=case.weights).coef_)}
+
+    return call
