@@ -6,6 +6,7 @@ import polars as pl
 
 _GROUPING = "[ '\u2019\u00a0\u202f]"
 _CURRENCY = "[$\u20ac\u00a3\u00a5]"
+_UNIT = r"\s([\p{L}\u00b0]\S{0,11})$"
 _ISO_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
 _WORDED_FORMATS = ("%d-%b-%y", "%d %b %y", "%d-%b-%Y", "%d %B %Y", "%d%b%Y", "%B %d, %Y", "%B %d %Y")
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z")
@@ -25,6 +26,19 @@ def read(text: pl.Series, decimal: str | None = None, day_first: bool | None = N
         return numbers
     dates = _read_dates(text, day_first)
     return dates if dates.values.null_count() < numbers.values.null_count() else numbers
+
+
+def plain_numbers(text: pl.Series, decimal: str) -> pl.Series:
+    """Digits and a decimal mark only: far quicker than `read`."""
+    if decimal == ",":
+        text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
+
+
+def without_unit(text: pl.Series) -> pl.Series:
+    """ "12 kg" as "12", if most cells end in a unit and all of those in the same one."""
+    units = text.str.extract(_UNIT).drop_nulls()
+    return text.str.replace(_UNIT, "") if 2 * len(units) > len(text) and units.n_unique() == 1 else text
 
 
 def decimal_clues(text: pl.Series) -> tuple[int, int]:
@@ -53,7 +67,9 @@ def _numbers(text: pl.Series, decimal: str) -> pl.Series:
     grouped = rf"^[+-]?[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}(?:[{decimal}]\d*)?$"
     cell = pl.col("cell")
     bare = (
-        cell.str.replace("\u2212", "-", literal=True)
+        cell.str.normalize("NFKC")
+        .str.replace("[\u2212\u2013]", "-")
+        .str.replace(r"^([\d.,]+)-$", "-${1}")
         .str.replace(rf"\s*{_CURRENCY}\s*", "")
         .str.replace(r"^\((\d[^()]*)\)$", "-${1}")  # an accountant's minus
         .str.replace(r"\s*%$", "")

@@ -120,7 +120,7 @@ def listed(items: Sequence[Any]) -> str:
     return ", ".join(map(repr, items[:_MOST_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -18,7 +18,8 @@ MOST_LEVELS = 1000
 _DISTINCT_SHARE = 0.9  # text with more labels per row than this names its rows
 _FEWEST_ID_ROWS = 20  # in fewer rows, whole numbers are often all distinct by chance
 _ID_REACH = 100  # how many leading columns are checked for numeric IDs
-_ID_NAME = re.compile(r"|Unnamed: \d+|(?i:(.*[\W_])?(id|index|row_?names?))|.*[a-z]I[Dd]").fullmatch
+_NUMBER = re.compile(r"-?\d+(\.\d+)?").fullmatch
+_ID_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d__|(?i:(.*[\W_])?(id|index|row_?names?))|.*[a-z]I[Dd]").fullmatch
 _TREND_NAME = re.compile(
     r"(?i)[txz]\d*|\d+|.*(time|trend|year|quarter|month|week|day|period|age|dose|rank).*"
 ).fullmatch
@@ -92,7 +93,7 @@ def _read(vector: Vector, name: str, categorical: bool) -> Vector:
             return vector
     labels = as_text(as_labels(vector))
     filled = without_marks(labels)
-    if not labels.declared and filled.levels and all(level.lstrip("-").isdecimal() for level in filled.levels):
+    if not labels.declared and filled.levels and all(map(_NUMBER, filled.levels)):
         order = sorted(range(len(filled.levels)), key=lambda level: float(filled.levels[level]))
         return Labels(np.append(np.argsort(order), -1)[filled.codes], [filled.levels[at] for at in order], True)
     return labels

@@ -50,7 +50,7 @@ def prepare(X: Any, y: Any, options: Options, inspect: bool = False) -> Table:
     if inspect or imputes or _has_gaps(predictors, parts):
         blanks = missing.find_blanks(predictors, used, names, roles.keep, notes)
         used = missing.complete_rows(predictors, parts, blanks, used, names, options.missing, notes)
-    rows_used = np.count_nonzero(used)
+    rows_used = int(np.count_nonzero(used))
     _require_rows(rows_used, "That leaves")
     response = build_response(parts, options.family, used, notes)
     if rows_used < source.rows:

@@ -143,10 +143,16 @@ def numeric_response(name: str, values: np.ndarray, family: str) -> Response:
         low, high = values.min(), values.max()
         event = values == high
         if low != high and np.count_nonzero(event) + np.count_nonzero(values == low) == len(values):
-            return Response("binomial", name, event.astype(np.float64), labels=(low.item(), high.item()))
+            return Response("binomial", name, event.astype(np.float64), labels=(_plain(low), _plain(high)))
         if family == "binomial":
             return _binomial(name, as_labels(values))
     return Response("gaussian", name, as_floats(values))
+
+
+def _plain(label: np.generic) -> Any:
+    """1 and not 1.0, since a file's numbers are all read as floats."""
+    value = label.item()
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _binomial(name: str, labels: Labels) -> Response:

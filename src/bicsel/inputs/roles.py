@@ -67,7 +67,7 @@ def _factors(finder: Finder, given: Any) -> Floats:
         factors = np.array(values, dtype=np.float64).reshape(len(values))
     except (TypeError, ValueError):
         raise InputError("penalty_factor takes one number for each column.") from None
-    for position in np.flatnonzero(~(np.isfinite(factors) & (factors >= 0))):
+    for position in np.flatnonzero(~(np.isfinite(factors) & (factors >= 0))).tolist():
         raise InputError(
             f"penalty_factor is {values[position]} for {finder.names[position]!r}, but must be a number of at least 0. "
             "To leave a column out, use exclude."

@@ -14,6 +14,7 @@ MISSING_MARKS = frozenset(
      "missing", "\\n", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 )  # fmt: skip
 _FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
+_FRACTION_OR_DATE = re.compile(r"\d[.,]\d+$|\d[-/ ]\w+[-/ ]\d|\d, \d{4}$").search
 _MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
 
 
@@ -31,7 +32,7 @@ def interpret(labels: Labels, name: str) -> Vector:
     likely = [level for level in filled.levels if _MIGHT_PARSE(level)]
     if 2 * len(likely) <= len(filled.levels):
         return labels
-    few_codes = len(likely) <= _FEW_CODES and not any(re.search(r"\d[.,/-]\d+$", level) for level in likely)
+    few_codes = len(likely) <= _FEW_CODES and not any(map(_FRACTION_OR_DATE, likely))
     if few_codes and 2 * len(likely) <= len(labels.codes):
         return labels
     parsed = _parse(filled, name, "Correct the cell, or name the column in categorical or exclude.", insist=False)
@@ -55,7 +56,7 @@ def _parse(labels: Labels, name: str, remedy: str, insist: bool) -> np.ndarray |
     from bicsel.inputs import cells
 
     levels = pl.Series(labels.levels, dtype=pl.String)
-    reading = cells.read(levels)
+    reading = cells.read(cells.without_unit(levels))
     if reading.doubt:
         level, why = reading.doubt
         raise InputError(f"{name} has {labels.levels[level]!r} in {row_name(labels.first_row(level))}, {why}")

@@ -2,6 +2,7 @@
 
 import datetime
 import sys
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -50,6 +51,8 @@ Vector = np.ndarray | Labels
 
 def as_vector(values: Any, name: str) -> Vector:
     """From a list, an array, a series, or a frame or array with one column."""
+    if isinstance(values, Labels):
+        return values
     if is_frame_or_series(values):
         from bicsel.inputs.frames import series_vector
 
@@ -120,7 +123,8 @@ def label_text(value: Any) -> str:
     """One spelling for a level, whichever type holds it: 2 and 2.0 are both "2"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return value.decode(errors="replace").strip() if isinstance(value, bytes) else str(value).strip()
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def as_text(labels: Labels) -> Labels:

@@ -1,0 +1,53 @@
+"""The arguments that say which data to read, and the job that they and the options of `select` describe."""
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from bicsel.cli import flags, terminal
+from bicsel.errors import InputError
+from bicsel.files import require_writable
+from bicsel.inputs.files.options import FileOptions
+from bicsel.spec.options import Options
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    text = "A CSV or TSV file (also .gz, .bz2, .xz, .zip), Parquet, Excel, Stata, SPSS or SAS; - is standard input."
+    parser.add_argument("data", metavar="DATA", help=text)
+    flags.add_flags(parser, "reading the file (detected unless given)", FileOptions)
+
+
+def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
+    from bicsel.inputs.files.reader import read_table
+
+    frame, notes = read_table(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
+    for note in notes:
+        terminal.note(note)
+    return frame
+
+
+def add_job(parser: argparse.ArgumentParser) -> None:
+    """The arguments of any command that runs a selection on a file."""
+    parser.add_argument("--response", required=True, metavar="COLUMN", help="What to explain; for Cox, the time.")
+    parser.add_argument("--event", metavar="COLUMN", help="For Cox: 1 for an event, 0 for a censored time.")
+    flags.add_flags(parser, "selection", Options)
+    add_data(parser)
+
+
+def read_job(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
+    """X, y and the keyword arguments for `select`."""
+    early = flags.read_flags(arguments, Options)
+    Options.of(early)  # a mistake in the options should not wait for a large file
+    frame = read_data(arguments, [name for name in early.get("categorical", ()) if isinstance(name, str)])
+    response = arguments.response if arguments.event is None else (arguments.response, arguments.event)
+    return frame, response, flags.read_flags(arguments, Options, frame.columns)
+
+
+def check_output(path: str | None, *inputs: str) -> None:
+    """Before the work starts."""
+    if path is None:
+        return
+    require_writable(path)
+    if os.path.isfile(path) and any(os.path.isfile(given) and os.path.samefile(path, given) for given in inputs):
+        raise InputError(f"{path} is an input of this command, and would be overwritten. Choose another name.")

@@ -1,0 +1,56 @@
+"""What becomes of a selection: its summary or JSON, and the files that were asked for."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from bicsel.cli import terminal
+from bicsel.cli.data import check_output
+
+if TYPE_CHECKING:
+    from bicsel.result.selection import Selection
+
+_FROM_RECORD = ("method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases")
+_FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--json", action="store_true", help="Print the result as one JSON object.")
+    group.add_argument("--save", metavar="MODEL.json", help="Write the model, for bicsel predict.")
+
+
+def check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
+    check_output(arguments.save, *inputs)
+
+
+def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
+    if arguments.save is not None:
+        selection.save(arguments.save)
+    for note in selection.notes:
+        terminal.note(note)
+    if arguments.json:
+        show_json(as_object(selection))
+    else:
+        terminal.show(selection.summary(notes=False))
+
+
+def as_object(selection: "Selection") -> dict[str, Any]:
+    record = selection.record
+    return {
+        "terms": selection.terms,
+        "coef": dict(selection.coef),
+        **{name: getattr(selection, name) for name in _FROM_SELECTION},
+        "support": [int(position) for position in selection.support],
+        "shapes": {term.name: term.shape for term in record.model.terms},
+        "response": record.model.response,
+        "labels": record.model.labels,
+        **{name: getattr(record, name) for name in _FROM_RECORD},
+    }
+
+
+def show_json(content: Any) -> None:
+    import json
+
+    from bicsel.result.storage import json_safe
+
+    print(json.dumps(json_safe(content), indent=2))

@@ -1,0 +1,31 @@
+"""Find which columns of a table explain a response.
+
+examples:
+  bicsel select houses.csv --response price
+  bicsel select houses.xlsx --response price --smooth all --exclude address --save model.json
+  bicsel select trial.dta --response days --event died --keep treatment --categorical site
+  bicsel select claims.csv --response claims --family poisson --offset log_exposure
+  bicsel select genes.csv.gz --response y --method 'scad(a=3)' --criterion modified-bic --json
+  bicsel select genes.csv.gz --response y --groups 'hox*=hox,wnt*=wnt'
+
+Columns are given by name, by a pattern such as 'gene_*', or by position from 0 among the predictors.
+"""
+
+import argparse
+
+from bicsel.cli import data, output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DATA --response COLUMN [options]"
+    output.add_outputs(parser)
+    data.add_job(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    output.check_outputs(arguments, arguments.data)
+    X, y, options = data.read_job(arguments)
+
+    from bicsel.api import select
+
+    output.deliver(select(X, y, **options), arguments)

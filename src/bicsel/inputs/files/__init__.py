@@ -1,0 +1,1 @@
+"""From a file to a polars frame. Start at `reader.read_table`."""

@@ -1,0 +1,163 @@
+"""CSV, TSV and their kin."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from bicsel.errors import InputError
+from bicsel.inputs.files import layout
+from bicsel.inputs.files.conversion import decimal_mark
+from bicsel.inputs.files.options import FileOptions
+from bicsel.inputs.names import counted
+
+Schema = dict[str, type[pl.DataType]]
+
+_SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+_SAMPLE_CELLS = 100_000
+_FEWEST_SAMPLE_ROWS = 5
+
+
+def read_delimited(
+    content: bytes, options: FileOptions, as_text: Sequence[str], notes: list[str]
+) -> tuple[pl.DataFrame, str | None]:
+    """A frame of plain numbers and of text that may yet spell something, and the decimal mark if it is known."""
+    content = _utf8(content, options.encoding)
+    if b"\r" in content[:1_000_000].replace(b"\r\n", b"")[:-1]:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    separator = _separator(content, options.separator)
+    if separator == " ":  # columns may be lined up with several spaces
+        content = re.sub(rb'("[^"]*")|(?m:^ +| +(?=\r?$))|( ) +', rb"\1\2", content)
+    sample = _sample(content, separator, (options.header_row or 0) + _FEWEST_SAMPLE_ROWS)
+    header = layout.find_header([row for row, _ in sample], options.header_row, notes)
+    skipped_lines = sample[header.first_data_row - 1][1] if header.first_data_row else 0
+    rows = [row for row, _ in sample[header.first_data_row :] if len(row) > 1 or "".join(row).strip()]
+    names = layout.name_columns(_widened(header.names, rows))
+
+    decimal = options.decimal
+    if decimal is None and any("," in "".join(row) for row in rows):
+        decimal = decimal_mark(pl.Series([cell for row in rows for cell in row], dtype=pl.String))
+    schema: Schema = dict.fromkeys(names, pl.String)
+    if decimal != "comma":
+        numbers = _plain_number_columns(rows, names) - layout.matching(names, as_text)
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
+    return layout.trim(_parse(content, separator, skipped_lines, schema), notes), decimal
+
+
+def _utf8(content: bytes, encoding: str | None) -> bytes:
+    if encoding is not None:
+        try:
+            content = content.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"Cannot read the file with --encoding {encoding}: {error}.") from None
+    elif not content.isascii():
+        from charset_normalizer import from_bytes
+
+        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        if text is None:
+            raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding or --format.")
+        content = str(text).encode()
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _rows(content: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each row with the number of its last line. Slower than polars, but it takes rows of any length."""
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield row, reader.line_num
+    except csv.Error as error:
+        raise InputError(f"Cannot read line {reader.line_num:,}: {error}. Look for a quote that is open.") from None
+
+
+def _sample(content: bytes, separator: str, fewest: int = _FEWEST_SAMPLE_ROWS) -> list[tuple[list[str], int]]:
+    sample, cells = [], 0
+    for row, line in islice(_rows(content, separator), fewest + layout.SAMPLE_ROWS):
+        sample.append((row, line))
+        cells += len(row)
+        if cells > _SAMPLE_CELLS * fewest / _FEWEST_SAMPLE_ROWS and sum(len(kept) > 1 for kept, _ in sample) >= fewest:
+            break
+    return sample
+
+
+def _separator(content: bytes, given: str | None) -> str:
+    """The one that cuts the most rows into the same number of fields. csv.Sniffer fails on a title or on 1,5;2,5."""
+    if given is not None:
+        separator = _NAMED_SEPARATORS.get(given, given)
+        if len(separator.encode()) != 1 or separator in '"\r\n':
+            raise InputError(f"--separator takes one character, 'tab' or 'space', not {given!r}.")
+        return separator
+    start = content[:_SAMPLE_CELLS]
+    present = [separator for separator in _SEPARATORS if separator.encode() in start]
+    if len(present) == 1:
+        return present[0]
+
+    def even_rows(separator: str) -> int:
+        try:
+            widths = Counter(len(row) for row, _ in _sample(content, separator) if len(row) > 1)
+        except InputError:
+            return 0
+        return max(widths.values(), default=0)
+
+    return max(present, key=even_rows) if present else " " if even_rows(" ") > 1 else ","
+
+
+def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
+    """Adds the name that a header lacks for R's row names, or for a separator at the end of each row."""
+    if not rows or any(len(row) != len(names) + 1 for row in rows):
+        return names
+    if not any(row[-1] for row in rows):
+        return [*names, ""]
+    return ["", *names] if len({row[0] for row in rows}) == len(rows) else names
+
+
+def _plain_number_columns(rows: list[list[str]], names: list[str]) -> set[str]:
+    rows = [row for row in rows if len(row) == len(names)]
+    cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+    plain = cells.cast(pl.Float64, strict=False).is_not_null() | (cells == "")
+    everywhere = plain.to_numpy().reshape(len(rows), len(names)).all(axis=0)
+    return {names[index] for index in np.flatnonzero(everywhere).tolist()}
+
+
+def _parse(content: bytes, separator: str, skipped_lines: int, schema: Schema) -> pl.DataFrame:
+    """Tries the types that the first rows suggest, then text throughout, then the forgiving parser."""
+    text: Schema = dict.fromkeys(schema, pl.String)
+    attempts = [text] if schema == text else [schema, text]
+    spaced_quotes = separator != " " and f'{separator} "'.encode() in content[:_SAMPLE_CELLS]
+    for types in () if spaced_quotes else attempts:
+        try:
+            frame = pl.read_csv(content, has_header=False, separator=separator, skip_lines=skipped_lines, schema=types)
+        except pl.exceptions.PolarsError:
+            continue
+        if frame.to_series(-1).has_nulls() and _may_have_short_rows(content, separator, skipped_lines, frame):
+            for _ in _even_rows(content, separator, skipped_lines, frame.width):
+                pass
+        return frame
+    rows = [[cell or None for cell in row] for row in _even_rows(content, separator, skipped_lines, len(text))]
+    return pl.DataFrame(rows, schema=text, orient="row")
+
+
+def _may_have_short_rows(content: bytes, separator: str, skipped_lines: int, frame: pl.DataFrame) -> bool:
+    """polars pads a short row without a word. Counting separators is much quicker than parsing again."""
+    start = sum(map(len, islice(io.BytesIO(content), skipped_lines)))
+    return content.count(separator.encode(), start) != frame.height * (frame.width - 1)
+
+
+def _even_rows(content: bytes, separator: str, skipped_lines: int, width: int) -> Iterator[list[str]]:
+    for row, line in _rows(content, separator):
+        if line <= skipped_lines or not any(map(str.strip, row)):
+            continue
+        if len(row) < width or any(row[width:]):
+            raise InputError(
+                f"Line {line:,} has {counted(len(row), 'field')}, but there are {counted(width, 'column name')}. "
+                f"It starts {separator.join(row)[:40]!r}. Correct the line, or give --separator or --header-row."
+            )
+        yield row[:width]
