@@ -104,6 +104,8 @@ def series_vector(native: Any, name: str) -> Vector:
             return series_vector(nw.dependencies.get_pandas().Series(native), name)
         return as_vector(np.asarray(native), name)
     kind = series.dtype
+    if kind.is_nested():
+        raise InputError(f"{name} holds lists or records. Give numbers, text or dates, or exclude it.")
     if kind in (nw.String, nw.Categorical, nw.Enum):
         return _labels(series)
     if isinstance(kind, nw.Datetime) and kind.time_zone is not None:

@@ -105,6 +105,8 @@ def _from_objects(items: list[Any], name: str) -> Vector:
         return array if array.dtype.kind in NUMERIC_KINDS else array.astype(np.float64)
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return np.array(items, dtype="datetime64[ms]")
+    if all(issubclass(kind, datetime.timedelta) for kind in kinds):
+        return np.array(items, dtype="timedelta64[ms]") / np.timedelta64(1, "D")
     for kind in kinds:
         if issubclass(kind, list | dict | set | tuple | np.ndarray | complex):
             raise InputError(f"{name} holds {kind.__name__} values. Give numbers, text or dates, or exclude it.")

@@ -97,17 +97,22 @@ def _separator(content: bytes, given: str | None) -> str:
         return separator
     start = content[:_SAMPLE_CELLS]
     present = [separator for separator in _SEPARATORS if separator.encode() in start]
-    if len(present) == 1:
+    if len(present) == 1 and present[0].encode() in start.partition(b"\n")[0]:
         return present[0]
+    shares = {separator: _even_share(content, separator) for separator in present}
+    best = max(shares, key=shares.__getitem__, default=",")
+    if shares.get(best, 0) < 0.5 and re.search(rb" \d", start) and _even_share(content, " ") > 0.6:
+        return " "
+    return best
 
-    def even_rows(separator: str) -> int:
-        try:
-            widths = Counter(len(row) for row, _ in _sample(content, separator) if len(row) > 1)
-        except InputError:
-            return 0
-        return max(widths.values(), default=0)
 
-    return max(present, key=even_rows) if present else " " if even_rows(" ") > 1 else ","
+def _even_share(content: bytes, separator: str) -> float:
+    """The share of the first rows that have the commonest number of fields, if that is more than one."""
+    try:
+        widths = [len(row) - (separator == " " and not row[-1]) for row, _ in _sample(content, separator) if row]
+    except InputError:
+        return 0
+    return max(Counter(width for width in widths if width > 1).values(), default=0) / max(len(widths), 1)
 
 
 def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
@@ -116,7 +121,7 @@ def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
         return names
     if not any(row[-1] for row in rows):
         return [*names, ""]
-    return ["", *names] if len({row[0] for row in rows}) == len(rows) else names
+    return ["", *names] if len(names) > 1 and len({row[0] for row in rows}) == len(rows) else names
 
 
 def _plain_number_columns(rows: list[list[str]], names: list[str]) -> set[str]:
@@ -157,7 +162,7 @@ def _even_rows(content: bytes, separator: str, skipped_lines: int, width: int) -
             continue
         if len(row) < width or any(row[width:]):
             raise InputError(
-                f"Line {line:,} has {counted(len(row), 'field')}, but there are {counted(width, 'column name')}. "
+                f"Line {line:,} has {counted(len(row), 'field')}, but the header has {width:,}. "
                 f"It starts {separator.join(row)[:40]!r}. Correct the line, or give --separator or --header-row."
             )
         yield row[:width]

@@ -25,8 +25,6 @@ def read_excel(content: bytes, options: FileOptions, notes: list[str]) -> pl.Dat
 
         top = load(skip_rows=0, n_rows=layout.SAMPLE_ROWS + (options.header_row or 0), dtypes="string")
         rows = [[cell or "" for cell in row] for row in top.rows()]
-        if not any(map(any, rows)):
-            raise InputError(f"There is no table at the top of sheet {sheet!r}. Give --sheet or --header-row.")
         header = layout.find_header(rows, options.header_row, notes)
         if header.first_data_row >= len(rows):
             return pl.DataFrame()

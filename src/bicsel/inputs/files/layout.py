@@ -27,6 +27,8 @@ class Header:
 
 def find_header(rows: Sequence[Sequence[str]], header_row: int | None, notes: list[str]) -> Header:
     """From the first rows of the page."""
+    if not any(cell.strip() for row in rows for cell in row):
+        raise InputError("There is no table: the first rows are empty. If it starts further down, give --header-row.")
     if header_row == 0:
         return Header(list(ArrayNames(max(map(len, rows)))), 0)
     if header_row is not None:
@@ -36,7 +38,9 @@ def find_header(rows: Sequence[Sequence[str]], header_row: int | None, notes: li
 
     sample = [[cell.strip() for cell in row[:_SAMPLE_COLUMNS]] for row in rows]
     filled = [sum(map(bool, row)) for row in sample]
-    width = sorted(count for count in filled if count)[-1 - np.count_nonzero(filled) // 4] if any(filled) else 0
+    width = (
+        sorted(count for count in filled if count)[-1 - np.count_nonzero(filled) // 4] if any(filled) else 0
+    )  # of a full row
     at = next(index for index, count in enumerate(filled) if count >= width or _lacks_names(sample[index:], width))
     data = at + 1
     if _is_second_heading(sample[at + 1 : at + 4]):
@@ -62,9 +66,9 @@ def _is_second_heading(rows: list[list[str]]) -> bool:
     """Whether the first of these rows has no number, and has words where those below it have numbers."""
     if len(rows) < 2 or any(_NUMBER(cell) for cell in rows[0]):
         return False
-    above_numbers = [first for first, *below in zip(*rows, strict=False) if all(map(_NUMBER, below))]
+    above_numbers = [first for first, *below in zip(*rows, strict=False) if any(map(_NUMBER, below))]
     words = sum(cell.lower() not in MISSING_MARKS for cell in above_numbers)
-    return words >= 2 or (words == 1 and above_numbers.count("") >= 2)
+    return words >= 2 or (words == 1 and len(above_numbers) >= 3)
 
 
 def _names(cells: Sequence[str]) -> list[str]:
@@ -117,6 +121,4 @@ def _total_label(frame: pl.DataFrame) -> str | None:
         column = frame.to_series(index)
         if isinstance(label := column[-1], str) and _TOTAL(label.strip()) and (column == label).sum() == 1:
             return label
-        if label is not None and index > 0 and isinstance(label, float):
-            break
     return None
