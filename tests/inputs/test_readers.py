@@ -97,6 +97,7 @@ def test_awkward_but_ordinary_tables(read):
     assert read("home town\nNew York\nSan Diego\nOslo\n") == {"home town": ["New York", "San Diego", "Oslo"]}
     assert read("dose\n1,5\n2,25\n", decimal="comma", separator=";") == {"dose": [1.5, 2.25]}
     assert read('size,n\n5" nail,2\n"two\nlines",3\n') == {"size": ['5" nail', "two\nlines"], "n": [2, 3]}
+    assert read('n,size\n1,5" nail\n2,pin\n3,6" nail\n')["size"] == ['5" nail', "pin", '6" nail']
     assert read("ok,n\nTRUE,1\nfalse,2\nNA,3\n")["ok"] == [True, False, None]
     assert read("v,n\n1.10,1\n1.1,2\n", as_text=["v*"])["v"] == ["1.10", "1.1"]
     assert read("grade,n\nGood,1\nAverage,2\nGood,1\nAverage,2\n")["n"] == [1, 2, 1, 2]
@@ -135,7 +136,7 @@ def test_two_readings_need_a_flag_but_only_if_the_column_is_used(read):
 def test_flags_override(read):
     assert read("1:2\n3:4\n", separator=":", header_row=0) == {"x0": [1, 3], "x1": [2, 4]}
     assert read("p,q\na,b\n1,2\n", header_row=2) == {"a": [1], "b": [2]}
-    assert read("город,n\nТверь,1\n".encode("koi8-r"), encoding="koi8-r") == {"город": ["Тверь"], "n": [1]}
+    assert read("щи,n\nПущи,1\n".encode("koi8-r"), encoding="koi8-r") == {"щи": ["Пущи"], "n": [1]}
 
 
 @pytest.mark.parametrize(
@@ -148,7 +149,8 @@ def test_flags_override(read):
         ("a,b,a \n1,2,3\n", {}, "1 and 3 are both named 'a'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, "Line 3 has 3 fields"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "Line 3 has 2 fields"),
-        ('a,b\n1,2\n"3,4\n5,6\n', {}, "Line 4 has 1 field"),
+        ('a,b\n1,2\n"3,4\n5,6\n', {}, "line 3.*stray quote"),
+        ('a,b\n1,x\n2,"y\n3,z\n', {}, "line 3.*stray quote"),
         (CLEAN, {"sheet": "x"}, "--sheet has no effect"),
         (CLEAN, {"encoding": "klingon"}, "--encoding"),
         (CLEAN, {"separator": "::"}, "one character"),
