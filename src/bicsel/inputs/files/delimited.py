@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -16,6 +17,7 @@ from bicsel.inputs.files import layout
 from bicsel.inputs.files.conversion import decimal_mark
 from bicsel.inputs.files.options import FileOptions
 from bicsel.inputs.names import counted
+from bicsel.inputs.text import MISSING_MARKS
 
 Schema = dict[str, type[pl.DataType]]
 
@@ -41,14 +43,12 @@ def read_delimited(
     rows = [row for row, _ in sample[header.first_data_row :] if len(row) > 1 or "".join(row).strip()]
     names = layout.name_columns(_widened(header.names, rows))
 
-    decimal = options.decimal
-    if decimal is None and any("," in "".join(row) for row in rows):
-        decimal = decimal_mark(pl.Series([cell for row in rows for cell in row], dtype=pl.String))
-    schema: Schema = dict.fromkeys(names, pl.String)
-    if decimal != "comma":
-        numbers = _plain_number_columns(rows, names) - layout.matching(names, as_text)
-        schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
-    return layout.trim(_parse(content, separator, skipped_lines, schema), notes), decimal
+    cells = pl.Series([cell for row in rows if len(row) == len(names) for cell in row], dtype=pl.String)
+    decimal = options.decimal or (decimal_mark(cells) if cells.str.contains(",", literal=True).any() else None)
+    numbers, marks = _plain_number_columns(cells, names) if decimal != "comma" else (set(), [])
+    numbers -= layout.matching(names, as_text)
+    schema: Schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
+    return layout.trim(_parse(content, separator, skipped_lines, schema, marks), notes), decimal
 
 
 def _utf8(content: bytes, encoding: str | None) -> bytes:
@@ -63,19 +63,21 @@ def _utf8(content: bytes, encoding: str | None) -> bytes:
         text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
         if text is None:
             raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding or --format.")
-        content = str(text).encode()
+        content = content if text.encoding == "utf_8" else str(text).encode()
     return content.removeprefix(codecs.BOM_UTF8)
 
 
-def _rows(content: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
+def _rows(content: bytes, separator: str, strict: bool = False) -> Iterator[tuple[list[str], int]]:
     """Each row with the number of its last line. Slower than polars, but it takes rows of any length."""
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 0
     try:
         for row in reader:
-            yield row, reader.line_num
+            line = reader.line_num
+            yield row, line
     except csv.Error as error:
-        raise InputError(f"Cannot read line {reader.line_num:,}: {error}. Look for a quote that is open.") from None
+        raise InputError(f"Cannot read line {line + 1:,}: {error}. Look there for a stray quote.") from None
 
 
 def _sample(content: bytes, separator: str, fewest: int = _FEWEST_SAMPLE_ROWS) -> list[tuple[list[str], int]]:
@@ -124,22 +126,33 @@ def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
     return ["", *names] if len(names) > 1 and len({row[0] for row in rows}) == len(rows) else names
 
 
-def _plain_number_columns(rows: list[list[str]], names: list[str]) -> set[str]:
-    rows = [row for row in rows if len(row) == len(names)]
-    cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
-    plain = cells.cast(pl.Float64, strict=False).is_not_null() | (cells == "")
-    everywhere = plain.to_numpy().reshape(len(rows), len(names)).all(axis=0)
-    return {names[index] for index in np.flatnonzero(everywhere).tolist()}
+def _plain_number_columns(cells: pl.Series, names: list[str]) -> tuple[set[str], list[str]]:
+    """From whole rows end to end: the columns of numbers, and the marks of a missing value that they have."""
+    is_number = cells.cast(pl.Float64, strict=False).is_not_null().to_numpy().reshape(-1, len(names))
+    is_mark = cells.str.to_lowercase().is_in(MISSING_MARKS).to_numpy().reshape(is_number.shape)
+    plain = (is_number | is_mark).all(axis=0)
+    marks = cells.filter((is_mark & ~is_number & plain).ravel()).unique().to_list()
+    return {names[index] for index in np.flatnonzero(plain).tolist()}, [mark for mark in marks if mark]
 
 
-def _parse(content: bytes, separator: str, skipped_lines: int, schema: Schema) -> pl.DataFrame:
+def _parse(content: bytes, separator: str, skipped_lines: int, schema: Schema, marks: list[str]) -> pl.DataFrame:
     """Tries the types that the first rows suggest, then text throughout, then the forgiving parser."""
+    read = partial(pl.read_csv, content, has_header=False, separator=separator, skip_lines=skipped_lines)
     text: Schema = dict.fromkeys(schema, pl.String)
-    attempts = [text] if schema == text else [schema, text]
+
+    def typed() -> pl.DataFrame:
+        frame = read(schema=schema, null_values=marks or None)
+        words = [name for name, kind in schema.items() if marks and kind is pl.String and frame[name].has_nulls()]
+        if not words:
+            return frame
+        # Among words a mark is a label, so those columns are read again without.
+        places = [frame.get_column_index(name) for name in words]
+        return frame.with_columns(read(schema=text, columns=places))
+
     spaced_quotes = separator != " " and f'{separator} "'.encode() in content[:_SAMPLE_CELLS]
-    for types in () if spaced_quotes else attempts:
+    for attempt in () if spaced_quotes else (typed, partial(read, schema=text)):
         try:
-            frame = pl.read_csv(content, has_header=False, separator=separator, skip_lines=skipped_lines, schema=types)
+            frame = attempt()
         except pl.exceptions.PolarsError:
             continue
         if frame.to_series(-1).has_nulls() and _may_have_short_rows(content, separator, skipped_lines, frame):
@@ -157,7 +170,7 @@ def _may_have_short_rows(content: bytes, separator: str, skipped_lines: int, fra
 
 
 def _even_rows(content: bytes, separator: str, skipped_lines: int, width: int) -> Iterator[list[str]]:
-    for row, line in _rows(content, separator):
+    for row, line in _rows(content, separator, strict=True):
         if line <= skipped_lines or not any(map(str.strip, row)):
             continue
         if len(row) < width or any(row[width:]):
