@@ -11,12 +11,12 @@ from benchmarks.peers import ToolError
 from benchmarks.workers import Job
 
 DEFAULT = Job("bicsel", "")
-ABESS = Job("abess", "")
 MCP = Job("grpreg", "MCP + EBIC", {"method": "mcp"})
 
 
 def gaussian(run):
-    jobs = [DEFAULT, Job("glmnet", "CV 1 se", {"cv": True}), ABESS, MCP]
+    jobs = [DEFAULT, Job("glmnet", "CV 1 se", {"cv": True}), MCP]
+    jobs += [Job("abess", f"{cap} cap", {"cap": cap}) for cap in ("own", "common")]
     shares = {"standard": 0.4, "further": 0.4, "real data, signal": 1.0}
     _suite(run, [(group, designs, jobs, shares.get(group)) for group, designs in rows.ERRORS.items()])
 
@@ -29,7 +29,8 @@ def additive(run):
 
 
 def glm(run):
-    jobs = [DEFAULT, Job("glmnet", "lasso + EBIC"), ABESS, MCP]
+    jobs = [DEFAULT, Job("glmnet", "lasso + EBIC"), MCP]
+    jobs += [Job("abess", "to 12 terms", {"cap": 12})]  # twice the largest truth; larger sizes take it seconds a fit
     _suite(run, [(family, designs, jobs, 1.0) for family, designs in rows.GLM_ERRORS.items()])
 
 

@@ -43,7 +43,7 @@ def gaussian(run):
         targets = {"abess": 3, "lasso": None if design.name.startswith("small") else 1}
         entries += [*ABESS, _own("default", targets)]
         entries += [_own("default, C order", targets, order="C"), _own("default, float32", targets, dtype="float32")]
-        race(run, design, entries, limit=4)
+        race(run, design, entries, limit=2)
 
 
 def exact(run):
@@ -78,7 +78,7 @@ def additive(run):
 
 def glm(run):
     for design in rows.GLM_SPEED:
-        race(run, design, [*_lasso(run), *ABESS, _own("default", {"abess": 3})], limit=5)
+        race(run, design, [*_lasso(run), *ABESS, _own("default", {"abess": 3})], limit=4)
 
 
 def sparse(run):

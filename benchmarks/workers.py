@@ -15,7 +15,7 @@ from benchmarks import exchange, peers
 from benchmarks.peers import ToolError
 
 PATIENCE = 600  # seconds for work that is not measured: starting, loading, compiling
-GRACE = 1.5  # seconds past its limit in which a worker may stop by itself, and so keep what it has compiled
+GRACE = {"skglm": 3}  # seconds past its limit in which a worker may stop by itself, and so keep what it has compiled
 
 
 class TimedOut(ToolError):
@@ -49,7 +49,7 @@ class Worker:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        self.loaded, self.warmed, self._replies = None, set(), queue.Queue()
+        self.tool, self.loaded, self.warmed, self._replies = tool, None, set(), queue.Queue()
         threading.Thread(target=self._listen, daemon=True).start()
         self.version = self._reply(PATIENCE)["version"]
 
@@ -65,7 +65,7 @@ class Worker:
 
     def _reply(self, limit):
         try:
-            reply = self._replies.get(timeout=limit + GRACE)
+            reply = self._replies.get(timeout=limit + GRACE.get(self.tool, 0.1))
         except queue.Empty:
             self.close()
             reply = {"timed_out": True}

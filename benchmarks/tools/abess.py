@@ -12,10 +12,10 @@ MODELS = {
 }
 
 
-def prepare(case, golden=False, full_cap=False):
-    """Its own cap on the size is mostly lower than the common one: faster, but blind to dense truths."""
+def prepare(case, golden=False, cap="own"):
+    """`cap` is a size, "common" or "own". Its own is mostly the lower one: faster, but blind to dense truths."""
     own_cap = max(1, int(case.n / (np.log(np.log(case.n)) * np.log(case.p))))
-    cap = case.max_terms if full_cap else min(case.max_terms, own_cap)
+    cap = min(case.max_terms, {"own": own_cap, "common": case.max_terms}.get(cap, cap))
     sizes = {"path_type": "gs", "s_min": 0, "s_max": cap} if golden else {"support_size": range(cap + 1)}
     y = np.c_[case.y, case.event] if case.family == "cox" else case.y
     X = np.ascontiguousarray(case.X)

@@ -12,7 +12,7 @@ run_glmnet <- function(case, cv = FALSE) {
   glmnet.control(fdev = if (cv) 1e-5 else 0, devmax = if (cv) 0.999 else 1) # under EBIC the path must not end early
   if (cv) {
     set.seed(1)
-    fit <- cv.glmnet(case$X, response(case), family = case$family, weights = case$weights)
+    fit <- cv.glmnet(case$X, response(case), family = case$family, weights = case$weights, nfolds = 5)
     return(list(support = which(fit$glmnet.fit$beta[, fit$index["1se", 1]] != 0)))
   }
   fit <- glmnet(case$X, response(case), family = case$family, weights = case$weights, nlambda = case$points,
