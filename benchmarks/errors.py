@@ -116,7 +116,7 @@ def _conclude(jobs, totals, share, tallies):
     if known:
         best, name = min(known)
         ratio = f", ratio {own / best:.2f}" if best else ""
-        met = None if share is None else own < best and own <= share * best
+        met = None if share is None else own <= share * best and (share < 1 or own < best)
         if met and None in others:
             met = None
         target = "" if share is None else " " + table.verdict(f"Target {share:g}", met) + "."
