@@ -201,6 +201,7 @@ def test_limit_on_levels():
     [
         ({"lab": [*map(str, A[:6]), "<0.1", *map(str, A[7:])]}, {}, "'lab' should hold numbers, but row 7 has '<0.1'"),
         ({"a": np.r_[A[:-1], -np.inf]}, {}, "'a' is infinite in row 40"),
+        ({"lab": ["<1", *"123" * 13]}, {}, "row 1 has '<1'"),
         ({"Female": A}, {"keep": "Femal"}, "Did you mean 'Female'"),
         ({"a": A}, {"keep": "y"}, "which is the response"),
         ({"a": A, "b": [None] * N}, {"keep": "b"}, "has no values"),

@@ -32,6 +32,8 @@ SAVED = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
+    "comments": f"# made by hand, twice, in May\n# checked\n{CLEAN}".encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "semicolons": SEMICOLONS.encode(),
     "thousands points": SEMICOLONS.replace("1200", "1.200").replace("14000", "14.000").encode(),
@@ -136,7 +138,7 @@ def test_two_readings_need_a_flag_but_only_if_the_column_is_used(read):
 def test_flags_override(read):
     assert read("1:2\n3:4\n", separator=":", header_row=0) == {"x0": [1, 3], "x1": [2, 4]}
     assert read("p,q\na,b\n1,2\n", header_row=2) == {"a": [1], "b": [2]}
-    assert read("щи,n\nПущи,1\n".encode("koi8-r"), encoding="koi8-r") == {"щи": ["Пущи"], "n": [1]}
+    assert read("щи,n\nЖили,1\n".encode("koi8-r"), encoding="koi8-r") == {"щи": ["Жили"], "n": [1]}
 
 
 @pytest.mark.parametrize(
@@ -151,6 +153,7 @@ def test_flags_override(read):
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "Line 3 has 2 fields"),
         ('a,b\n1,2\n"3,4\n5,6\n', {}, "line 3.*stray quote"),
         ('a,b\n1,x\n2,"y\n3,z\n', {}, "line 3.*stray quote"),
+        ("a;b\n950;1\n1.234;2\n", {}, "'1.234' has two readings"),
         (CLEAN, {"sheet": "x"}, "--sheet has no effect"),
         (CLEAN, {"encoding": "klingon"}, "--encoding"),
         (CLEAN, {"separator": "::"}, "one character"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from bicsel.arrays import Ints
 from bicsel.errors import InputError
+from bicsel.inputs import storages
 from bicsel.inputs.names import require_distinct
 from bicsel.inputs.vectors import NUMERIC_KINDS, Labels, Vector, as_text, as_vector
 
@@ -75,7 +76,7 @@ class FrameSource:
             part = self.frame.iloc[:, indices]
         else:
             part = self.frame[[self.names[index] for index in indices.tolist()]]
-        return (_pandas_numbers if self.is_pandas else _polars_numbers)(part), indices
+        return storages.native((_pandas_numbers if self.is_pandas else _polars_numbers)(part)), indices
 
 
 def _pandas_numbers(frame: Any) -> np.ndarray:

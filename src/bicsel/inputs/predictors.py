@@ -88,7 +88,8 @@ _NAMES_ROWS = "a different label in each row marks an ID. To use a number like t
 
 def _read(vector: Vector, name: str, categorical: bool) -> Vector:
     if not categorical:
-        vector = interpret(vector, f"Column {name!r}") if isinstance(vector, Labels) else vector
+        remedy = "Correct the cell, or name the column in categorical or exclude."
+        vector = interpret(vector, f"Column {name!r}", remedy) if isinstance(vector, Labels) else vector
         if not isinstance(vector, Labels):
             return vector
     labels = as_text(as_labels(vector))

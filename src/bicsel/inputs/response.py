@@ -63,7 +63,7 @@ def find_part(source: Source, role: str, given: Any) -> Part:
 
 def find_parts(source: Source, y: Any, options: Options) -> Parts:
     given = {"weights": options.weights, "counts": options.counts, "offset": options.offset}
-    if pair := _as_pair(y, options.family):
+    if pair := _as_pair(y, options.family, source.rows):
         y, given["event"] = pair
         if options.family not in ("auto", "cox"):
             raise InputError(f"A pair (time, event) is for family 'cox', not {options.family!r}. Give one response.")
@@ -83,9 +83,9 @@ def find_parts(source: Source, y: Any, options: Options) -> Parts:
     return parts
 
 
-def _as_pair(y: Any, family: str) -> tuple[Any, Any] | None:
+def _as_pair(y: Any, family: str, rows: int) -> tuple[Any, Any] | None:
     if isinstance(y, tuple | list) and len(y) == 2:
-        named = isinstance(y, tuple) or family == "cox"
+        named = isinstance(y, tuple) or rows != 2  # or else a list of two words is the response itself
         if all(named if isinstance(item, str) else np.size(item) > 1 for item in y):
             return y[0], y[1]
     if family == "cox" and getattr(y, "shape", ())[1:] == (2,):

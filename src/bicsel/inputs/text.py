@@ -13,6 +13,7 @@ MISSING_MARKS = frozenset(
     ("", ".", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "none", "nil",
      "missing", "\\n", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
 )  # fmt: skip
+_EMPTY_IT = "Correct the cell, or leave it empty."
 _FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
 _FRACTION_OR_DATE = re.compile(r"\d[.,]\d+$|\d[-/ ]\w+[-/ ]\d|\d, \d{4}$").search
 _MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
@@ -22,8 +23,8 @@ def without_marks(labels: Labels) -> Labels:
     return labels.relabel([None if str(level).lower() in MISSING_MARKS else level for level in labels.levels])
 
 
-def interpret(labels: Labels, name: str) -> Vector:
-    """A predictor's numbers or dates if that is what its text spells, or else the labels unchanged."""
+def interpret(labels: Labels, name: str, remedy: str = _EMPTY_IT) -> Vector:
+    """Numbers or dates if that is what the text spells, or else the labels unchanged."""
     if labels.declared:
         return labels
     filled = without_marks(labels)
@@ -33,10 +34,16 @@ def interpret(labels: Labels, name: str) -> Vector:
     if 2 * len(likely) <= len(filled.levels):
         return labels
     few_codes = len(likely) <= _FEW_CODES and not any(map(_FRACTION_OR_DATE, likely))
-    if few_codes and 2 * len(likely) <= len(labels.codes):
+    if few_codes and 2 * len(likely) <= len(labels.codes) and not _has_stray_cell(filled):
         return labels
-    parsed = _parse(filled, name, "Correct the cell, or name the column in categorical or exclude.", insist=False)
+    parsed = _parse(filled, name, remedy, insist=False)
     return labels if parsed is None else parsed
+
+
+def _has_stray_cell(labels: Labels) -> bool:
+    """Whether all but a rare cell are whole numbers, so that it is more likely a slip than a level."""
+    is_word = np.array([*(not level.lstrip("-").isdecimal() for level in labels.levels), False])
+    return 0 < np.count_nonzero(is_word[labels.codes]) <= max(1, len(labels.codes) // 100)
 
 
 def require_numbers(vector: Vector, name: str) -> np.ndarray:
@@ -44,7 +51,7 @@ def require_numbers(vector: Vector, name: str) -> np.ndarray:
     if not isinstance(vector, Labels):
         return vector
     filled = without_marks(vector.relabel([str(level) for level in vector.levels]))
-    parsed = _parse(filled, name, "Correct the cell, or leave it empty.", insist=True)
+    parsed = _parse(filled, name, _EMPTY_IT, insist=True)
     assert parsed is not None
     return parsed
 

@@ -44,7 +44,7 @@ def read_delimited(
     names = layout.name_columns(_widened(header.names, rows))
 
     cells = pl.Series([cell for row in rows if len(row) == len(names) for cell in row], dtype=pl.String)
-    decimal = options.decimal or (decimal_mark(cells) if cells.str.contains(",", literal=True).any() else None)
+    decimal = options.decimal or _decimal_mark(cells, separator)
     numbers, marks = _plain_number_columns(cells, names) if decimal != "comma" else (set(), [])
     numbers -= layout.matching(names, as_text)
     schema: Schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
@@ -57,7 +57,7 @@ def _utf8(content: bytes, encoding: str | None) -> bytes:
             content = content.decode(encoding).encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read the file with --encoding {encoding}: {error}.") from None
-    elif not content.isascii():
+    elif not content.isascii() or b"\0" in content[:2]:  # UTF-16 can pass for ASCII
         from charset_normalizer import from_bytes
 
         text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
@@ -124,6 +124,17 @@ def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
     if not any(row[-1] for row in rows):
         return [*names, ""]
     return ["", *names] if len(names) > 1 and len({row[0] for row in rows}) == len(rows) else names
+
+
+def _decimal_mark(cells: pl.Series, separator: str) -> str | None:
+    if separator != ";" and not cells.str.contains(",", literal=True).any():
+        return None
+    mark = decimal_mark(cells)
+    # Semicolons come from the countries where 1.234 is more than a thousand.
+    grouped = cells.filter(cells.str.contains(r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$"))
+    if mark is None and separator == ";" and len(grouped):
+        raise InputError(f"In a file with semicolons, {grouped[0]!r} has two readings. Give --decimal point or comma.")
+    return mark
 
 
 def _plain_number_columns(cells: pl.Series, names: list[str]) -> tuple[set[str], list[str]]:

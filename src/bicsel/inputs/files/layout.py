@@ -41,7 +41,7 @@ def find_header(rows: Sequence[Sequence[str]], header_row: int | None, notes: li
     width = (
         sorted(count for count in filled if count)[-1 - np.count_nonzero(filled) // 4] if any(filled) else 0
     )  # of a full row
-    at = next(index for index, count in enumerate(filled) if count >= width or _lacks_names(sample[index:], width))
+    at = next((index for index in range(len(sample)) if _is_header(sample[index : index + 2], width)), 0)
     data = at + 1
     if _is_second_heading(sample[at + 1 : at + 4]):
         data += 1
@@ -55,11 +55,14 @@ def find_header(rows: Sequence[Sequence[str]], header_row: int | None, notes: li
     return Header(_names(rows[at]), data)
 
 
-def _lacks_names(rows: list[list[str]], width: int) -> bool:
-    """Whether the first row is a header with gaps, and not a title or a line such as "Exported by,Ann"."""
+def _is_header(rows: list[list[str]], width: int) -> bool:
+    """Whether the first row has names, perhaps with gaps, and is no title, comment or "Exported by,Ann"."""
     count = sum(map(bool, rows[0]))
-    above_numbers = len(rows) > 1 and any(map(_NUMBER, rows[1]))
-    return 2 * count >= max(width, 1) and (count > 2 or above_numbers or not rows[0][0])
+    if 2 * count < max(width, 1):
+        return False
+    if len(rows) == 1 or any(map(_NUMBER, rows[1])):
+        return True
+    return not rows[0][0].startswith("# ") and (count >= min(width, 3) or not rows[0][0])
 
 
 def _is_second_heading(rows: list[list[str]]) -> bool:
