@@ -43,7 +43,7 @@ def interpret(labels: Labels, name: str, remedy: str = _EMPTY_IT) -> Vector:
 def _has_stray_cell(labels: Labels) -> bool:
     """Whether all but a rare cell are whole numbers, so that it is more likely a slip than a level."""
     is_word = np.array([*(not level.lstrip("-").isdecimal() for level in labels.levels), False])
-    return 0 < np.count_nonzero(is_word[labels.codes]) <= max(1, len(labels.codes) // 100)
+    return 0 < int(is_word[labels.codes].sum()) <= max(1, len(labels.codes) // 100)
 
 
 def require_numbers(vector: Vector, name: str) -> np.ndarray:

@@ -60,7 +60,7 @@ def _utf8(content: bytes, encoding: str | None) -> bytes:
     elif not content.isascii() or b"\0" in content[:2]:  # UTF-16 can pass for ASCII
         from charset_normalizer import from_bytes
 
-        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1.0).best()
         if text is None:
             raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding or --format.")
         content = content if text.encoding == "utf_8" else str(text).encode()
