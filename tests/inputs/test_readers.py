@@ -32,7 +32,6 @@ SAVED = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "comments": f"# made by hand, twice, in May\n# checked\n{CLEAN}".encode(),
     "old mac": CLEAN.replace("\n", "\r").encode(),
     "semicolons": SEMICOLONS.encode(),
@@ -82,6 +81,13 @@ def test_zip_and_parquet(tmp_path):
 @pytest.mark.parametrize(("late", "value"), [("2.5", 2.5), ("NA", None), ('"1,200.5"', 1200.5)])
 def test_a_late_surprise(read, late, value):
     assert read("a,b\n" + "1,2\n" * 50_000 + f"{late},2\n")["a"][-2:] == [1, value]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("label", ["°C", "£", "µg/l", "é", "Größe", "±x"])
+def test_short_files_are_not_garbled(read, encoding, label):
+    for rows in 1, 2, 3, 30:
+        assert read(("y,a\n" + f"1.5,{label}\n" * rows).encode(encoding))["a"] == [label] * rows
 
 
 def test_a_late_accent(read):
@@ -154,6 +160,7 @@ def test_flags_override(read):
         ('a,b\n1,2\n"3,4\n5,6\n', {}, "line 3.*stray quote"),
         ('a,b\n1,x\n2,"y\n3,z\n', {}, "line 3.*stray quote"),
         ("a;b\n950;1\n1.234;2\n", {}, "'1.234' has two readings"),
+        (CLEAN.encode("utf-16-le"), {}, "utf-16-le"),
         (CLEAN, {"sheet": "x"}, "--sheet has no effect"),
         (CLEAN, {"encoding": "klingon"}, "--encoding"),
         (CLEAN, {"separator": "::"}, "one character"),

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from bicsel.inputs.text import MISSING_MARKS
 
 Schema = dict[str, type[pl.DataType]]
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _SAMPLE_CELLS = 100_000
@@ -57,13 +59,17 @@ def _utf8(content: bytes, encoding: str | None) -> bytes:
             content = content.decode(encoding).encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(f"Cannot read the file with --encoding {encoding}: {error}.") from None
-    elif not content.isascii() or b"\0" in content[:2]:  # UTF-16 can pass for ASCII
+    elif not content.isascii():
         from charset_normalizer import from_bytes
 
-        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1.0).best()
+        # By order and not by the library's score, which takes a short "°C" in UTF-8 for Windows-1252.
+        readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
         if text is None:
             raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding or --format.")
         content = content if text.encoding == "utf_8" else str(text).encode()
+    if b"\0" in content[:4]:
+        raise InputError("The file is not plain text. Give its --format, or an --encoding such as utf-16-le.")
     return content.removeprefix(codecs.BOM_UTF8)
 
 
