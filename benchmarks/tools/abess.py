@@ -18,10 +18,12 @@ def prepare(case, golden=False, cap="own"):
     cap = min(case.max_terms, {"own": own_cap, "common": case.max_terms}.get(cap, cap))
     sizes = {"path_type": "gs", "s_min": 0, "s_max": cap} if golden else {"support_size": range(cap + 1)}
     y = np.c_[case.y, case.event] if case.family == "cox" else case.y
-    X = np.ascontiguousarray(case.X)
+    varying = np.flatnonzero(np.ptp(case.X, axis=0))  # it refuses a constant column
+    X = np.ascontiguousarray(case.X[:, varying])
+    groups = None if case.groups is None else case.groups[varying]
 
     def call():
-        model = MODELS[case.family](ic_type="ebic", group=case.groups, thread=0, **sizes)
-        return {"support": np.flatnonzero(model.fit(X, y, sample_weight=case.weights).coef_)}
+        model = MODELS[case.family](ic_type="ebic", group=groups, thread=0, **sizes)
+        return {"support": varying[model.fit(X, y, sample_weight=case.weights).coef_ != 0]}
 
     return call
