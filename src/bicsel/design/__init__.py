@@ -1,0 +1,1 @@
+"""The only code that touches X. Each way to store or expand columns is one `Design`."""

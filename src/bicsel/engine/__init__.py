@@ -1,0 +1,1 @@
+"""What every search stands on: the standardized problem, a quadratic on some of its terms, and the scoring."""

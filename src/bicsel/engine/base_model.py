@@ -1,0 +1,56 @@
+"""The intercept and the kept terms, held as an orthonormal basis so that they are solved as accurately as QR does it."""
+
+import math
+
+import numpy as np
+
+from bicsel.arrays import Floats, Ints
+from bicsel.design.base import Design
+from bicsel.engine.errors import NotFinite
+from bicsel.families.base import Family
+
+DEPENDENT = 1e-11  # the share of a column's length, beyond the columns before it, that counts as none
+NO_COLUMNS = np.empty(0, np.int64)
+
+
+class BaseModel:
+    """`basis` has orthonormal rows under the weights. Its first row is constant, and the others span `columns`."""
+
+    def __init__(self, design: Design, kept: Ints, family: Family) -> None:
+        unit = 1 / math.sqrt(family.rows)
+        self.basis: Floats = np.empty((1, design.rows))
+        self.basis.fill(unit)
+        self.columns = NO_COLUMNS  # of the design, less those that earlier ones explain
+        self.all_columns, self.means = NO_COLUMNS, self.basis[0, :0]  # every kept column, and its shifted mean
+        self.to_raw = np.array([[unit]])  # turns coefficients on the basis into an intercept and those on `columns`
+        if len(kept):
+            self._add(design, design.columns_of(kept), family)
+        self.first = 0 if family.has_intercept else 1
+        self.free = self.basis[self.first :]  # the rows that get a coefficient
+        self.rank = len(self.free)
+
+    def _add(self, design: Design, columns: Ints, family: Family) -> None:
+        values = np.concatenate([np.ones((1, design.rows)), design.block(slice(None), columns)])
+        if not np.isfinite(values).all():
+            raise NotFinite(int(columns[np.isfinite(values[1:]).all(axis=1).argmin()]))
+        root = np.ones(design.rows) if family.weights is None else np.sqrt(family.weights)
+        scaled = (values * root).T
+        self.all_columns, self.means = columns, root @ scaled[:, 1:] / family.rows
+        # A copy that was shifted far from zero differs from its original by the rounding of that shift.
+        noise = DEPENDENT * np.linalg.norm(scaled, axis=0)
+        noise[1:] += 1e-15 * math.sqrt(family.rows) * np.abs(design.shift[columns])
+        q, r = np.linalg.qr(scaled)
+        live = np.arange(len(values))
+        while True:
+            weak = np.flatnonzero(np.abs(np.diag(r)) <= noise[live[: len(r)]])
+            if not len(weak):
+                break
+            live = np.delete(live, weak[0])
+            rotation, r = np.linalg.qr(np.delete(r, weak[0], axis=1))
+            q = q @ rotation
+        signs = np.sign(np.diag(r))
+        live, r = live[: len(r)], r[:, : len(r)] * signs[:, None]
+        self.columns, self.to_raw = columns[live[1:] - 1], np.linalg.inv(r)
+        held_out = root == 0  # such rows still need the basis, to be predicted
+        self.basis = np.ascontiguousarray((q * signs).T) / np.where(held_out, 1, root)
+        self.basis[:, held_out] = self.to_raw.T @ values[live][:, held_out]

@@ -1,0 +1,52 @@
+"""The map between each term's raw columns and its centred, orthonormal ones. X itself is never changed."""
+
+import numpy as np
+
+from bicsel.arrays import Floats, Ints
+from bicsel.design.base import Design
+from bicsel.engine.errors import NotFinite
+from bicsel.kernels.scaling import standardize, term_norms, transform
+from bicsel.parallel import shares, spread
+
+
+class Scaling:
+    """A standardized term has as many columns as the raw one; those that add nothing are zero and not `alive`."""
+
+    def __init__(self, design: Design, grams: Floats, means: Floats, total: float, unit: float) -> None:
+        self.starts, self.cells, self.factors, self.means = design.starts, design.gram_starts, grams, means
+        count = len(self.starts) - 1
+        self.alive, self.ranks = np.empty(design.width, bool), np.empty(count, np.int64)
+
+        def run(share: tuple[int, int]) -> None:
+            standardize(grams, self.cells, self.starts, *share, means, design.shift, total, unit, self.alive, self.ranks)
+
+        spread(run, shares(0, count, 8 * len(grams)))
+
+    def require_finite(self, terms: Ints) -> None:
+        ranks = self.ranks[terms]
+        if len(terms) and ranks[worst := ranks.argmin()] < 0:
+            raise NotFinite(int(self.starts[terms[worst]]))
+
+    def standardize(self, products: Floats, terms: Ints) -> Floats:
+        """Turn rows of products with these terms' raw columns into products with their standardized ones, in place.
+
+        The other factor of each product must sum to zero, for the centring is left to it.
+        """
+        products = np.ascontiguousarray(products)
+        transform(self.factors, self.cells, self.starts, terms, False, products.reshape(-1, products.shape[-1] or 1))
+        return products
+
+    def to_raw(self, coef: Floats, terms: Ints) -> Floats:
+        """Coefficients on the raw columns that give the same fit, but for a constant."""
+        raw = np.array(coef, order="C")
+        transform(self.factors, self.cells, self.starts, terms, True, raw.reshape(-1, raw.shape[-1] or 1))
+        return raw
+
+
+def norms(matrix: Floats, starts: Ints) -> Floats:
+    """The length of each term's part of each row."""
+    if len(starts) > matrix.shape[1]:
+        return np.abs(matrix)
+    out = np.empty((len(matrix), len(starts) - 1))
+    term_norms(np.ascontiguousarray(matrix), starts, out)
+    return out

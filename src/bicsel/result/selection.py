@@ -1,0 +1,179 @@
+"""The result that users hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from bicsel.arrays import Floats, Ints
+from bicsel.errors import InputError
+from bicsel.files import StrPath
+from bicsel.result import prediction, storage
+from bicsel.result.coefficients import coefficient_names
+from bicsel.result.record import Record
+from bicsel.result.summary import Summary, summarize
+
+if TYPE_CHECKING:
+    from bicsel.search.outcome import Outcome
+    from bicsel.spec.options import Options
+
+
+@dataclass(slots=True)
+class Origin:
+    """The call that made a selection and the state in which its search ended. It refers to the data, uncopied."""
+
+    X: Any
+    y: Any
+    given: dict[str, Any]
+    options: "Options"
+    outcome: "Outcome"
+
+
+class Selection:
+    """The chosen model and how it was chosen. It is immutable.
+
+    One that was loaded or unpickled holds no data: it predicts and summarizes, and its other methods ask for the data.
+    """
+
+    _origin: Origin | None
+
+    def __init__(self, source: Record | Origin) -> None:
+        if isinstance(source, Record):
+            vars(self).update(record=source, _origin=None)
+            return
+        vars(self)["_origin"] = source
+        outcome = source.outcome
+        if outcome.penalized or not outcome.fit.quadratic.family.rowwise:
+            _ = self.record  # these read X again, which its owner may change later
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Selection is immutable.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("A Selection is immutable.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Selection, (self.record,)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")
+        return f"<Selection of {len(self.terms)} terms by {self.record.criterion}: {shown or 'none'}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @cached_property
+    def record(self) -> Record:
+        """Everything that a model file holds. Packing it up would show in a small fit's time, so it waits for a need."""
+        from bicsel.result.recording import record_of
+
+        origin = self.origin("This")
+        return record_of(origin.outcome, origin.options)
+
+    def origin(self, purpose: str) -> Origin:
+        """The data and the search behind this result."""
+        if self._origin is None:
+            raise InputError(f"{purpose} needs the data, which a loaded model does not hold. Run bicsel.select on it again.")
+        return self._origin
+
+    @property
+    def terms(self) -> list[str]:
+        """The selected terms' names, kept ones included."""
+        return [term.name for term in self.record.model.terms]
+
+    @property
+    def support(self) -> Ints:
+        """The sorted positions of the input columns behind the terms."""
+        if self._origin is not None and (problem := self._origin.outcome.working.problem).terms.members is None:
+            chosen = problem.kept.copy()
+            chosen[self._origin.outcome.fit.quadratic.terms] = True
+            return np.sort(problem.terms.positions[chosen])
+        return np.array(sorted(column.position for term in self.record.model.terms for column in term.columns), np.int64)
+
+    @cached_property
+    def coef(self) -> Mapping[str, float]:
+        """The coefficients by name, in the data's units. A factor's level is named like `Division[W]`."""
+        columns = [column for term in self.record.model.terms for column in term.columns]
+        pairs = (pair for column in columns for pair in zip(coefficient_names(column), column.coef, strict=True))
+        return MappingProxyType(dict(pairs))
+
+    @property
+    def intercept(self) -> float:
+        """For a Cox model, the constant that centres the linear predictor on the training rows."""
+        return self.record.model.intercept
+
+    @property
+    def score(self) -> float:
+        """The criterion's value."""
+        return self.record.score if self._origin is None else self._origin.outcome.score
+
+    @property
+    def deviance(self) -> float:
+        """For Gaussian data, the residual sum of squares."""
+        return self.record.deviance
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom that were charged: those that the terms add to the base model."""
+        df = self.record.df
+        return int(df) if df == int(df) else df
+
+    @property
+    def proven(self) -> bool:
+        """Whether it is certain that no subset of the candidates, within the size limits, scores better."""
+        return self.record.proven if self._origin is None else self._origin.outcome.proven
+
+    @property
+    def gap(self) -> float | None:
+        """Where method "subset" ran out of time: how much lower the best score could still be."""
+        return self.record.gap
+
+    @property
+    def shapes(self) -> dict[str, str]:
+        """For each term: "linear", "smooth", "factor" or "group"."""
+        return {term.name: term.shape for term in self.record.model.terms}
+
+    @property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """For each selected term that has any, the later columns that are copies of it."""
+        return dict(self.record.aliases)
+
+    @property
+    def family(self) -> str:
+        return self.record.model.family
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, and anything else to know about the fit."""
+        return self.record.notes
+
+    @property
+    def rows_read(self) -> int:
+        return self.record.rows_read
+
+    @property
+    def rows_used(self) -> int:
+        return self.record.rows_used
+
+    def summary(self, notes: bool = True) -> Summary:
+        """The result as readable text; in a notebook, as HTML."""
+        return summarize(self.record, notes)
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """The mean response: a probability, a count, or for a Cox model the risk relative to the average row."""
+        return prediction.predict(self.record.model, X, offset)
+
+    def contributions(self, X: Any) -> Floats:
+        """Rows by terms: each term's part of the linear predictor, centred on the training rows."""
+        return prediction.contributions(self.record.model, X)
+
+    def survival(self, X: Any, times: Any, offset: Any = None) -> Floats:
+        """Rows by times: a Cox model's probability of no event by each time."""
+        return prediction.survival(self.record.model, X, times, offset)
+
+    def save(self, path: StrPath) -> None:
+        """Write the model as JSON, for `bicsel.load`. The file holds no training rows."""
+        storage.save(self.record, path)

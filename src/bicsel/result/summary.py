@@ -1,0 +1,96 @@
+"""The result as text for a person."""
+
+import html
+import math
+import textwrap
+from collections.abc import Iterator
+
+from bicsel.result.coefficients import coefficient_names
+from bicsel.result.record import Record, Term
+
+WIDTH = 100
+RATIOS = {"binomial": "odds ratio", "poisson": "rate ratio", "cox": "hazard ratio"}
+MOST_ROWS = 40  # past this many coefficients, a factor or group takes one line
+
+
+class Summary(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self)}</pre>"
+
+
+def summarize(record: Record, notes: bool = True) -> Summary:
+    lines = [*_heading(record), "", *_table(record), "", *_verdict(record)]
+    if notes and record.notes:
+        lines += ["", "Notes", *(line for note in record.notes for line in _wrapped("  - ", note))]
+    # A column's name must not steer the terminal.
+    return Summary("\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines))
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    indent = " " * len(label)
+    return textwrap.wrap(text, WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _heading(record: Record) -> Iterator[str]:
+    model = record.model
+    kept = sum(term.kept for term in model.terms)
+    chosen = f"{len(model.terms) - kept:,} of {record.candidate_terms:,} candidate terms selected"
+    yield f"{model.response}: {chosen}" + (f", and {kept} kept" if kept else "")
+    family = model.family if model.labels is None else f"{model.family} (the event is {model.labels[-1]!r})"
+    rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
+    explained = 1 - record.deviance / record.null_deviance if record.null_deviance > 0 else 0.0
+    fit = f"{explained:.1%} of the {'variance' if model.family == 'gaussian' else 'deviance'}"
+    beyond = " beyond the kept terms" if kept else ""
+    yield f"Family {family}, {rows} rows used" + (f", {fit}{beyond} explained" if model.family != "cox" else "")
+
+
+def _table(record: Record) -> Iterator[str]:
+    model, ratio = record.model, RATIOS.get(record.model.family)
+    brief = sum(len(c.coef) for term in model.terms if term.shape != "smooth" for c in term.columns) > MOST_ROWS
+    refits = iter(record.refit.coef if record.refit and record.penalized else ())
+
+    def cells(value: float, is_effect: bool = True) -> list[str]:
+        shown = [f"{value:.6g}", *([f"{next(refits):.6g}"] if record.penalized else [])]
+        return [*shown, f"{math.exp(min(value, 700)):.4g}" if is_effect else ""] if ratio else shown
+
+    titles = [*(["penalized", "refitted"] if record.penalized else ["coefficient"]), *([ratio] if ratio else [])]
+    rows, blank = [["term", "shape", "df", *titles]], [""] * len(titles)
+    intercept = ["(intercept)", "", "", *cells(model.intercept, False)]
+    rows += [] if model.family == "cox" else [intercept]
+    for term in model.terms:
+        head = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)]
+        details = [
+            ["  " + name, "", "", *cells(value)]
+            for column in term.columns
+            for name, value in zip(coefficient_names(column), column.coef, strict=True)
+        ]
+        if term.shape == "linear":
+            rows.append(head + details[0][3:])
+        else:
+            rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
+    widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
+    for row in rows:
+        padded = (cell.ljust(w) if at < 2 else cell.rjust(w) for at, (cell, w) in enumerate(zip(row, widths, strict=True)))
+        yield ("  " + "  ".join(padded)).rstrip()
+    if brief and any(term.shape in ("factor", "group") for term in model.terms):
+        yield "  Each level's coefficient is in coef, tidy() and --json."
+
+
+def _shape(term: Term) -> str:
+    levels = term.columns[0].levels
+    return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}" if term.shape == "factor" and levels else term.shape
+
+
+def _verdict(record: Record) -> Iterator[str]:
+    yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
+    parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
+    yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
+    level = "" if record.level is None else f" at lambda = {record.level:.6g}" + ("" if record.penalized else ", refitted")
+    yield from _wrapped("Search     ", f"{record.method}{level}; it stopped because {record.stop_reason}.")
+    gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
+    yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"

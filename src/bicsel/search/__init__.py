@@ -1,0 +1,1 @@
+"""The searches: penalized paths, local search over subsets, and branch and bound."""

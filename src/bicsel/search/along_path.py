@@ -1,0 +1,182 @@
+"""Choosing a point of a penalized path. The criterion also says when to stop following it."""
+
+from copy import copy
+
+import numpy as np
+
+from bicsel.arrays import Floats, Ints
+from bicsel.engine.newton import EXACT, Fit
+from bicsel.engine.scoring import Scoring
+from bicsel.engine.working_set import WorkingSet
+from bicsel.kernels.moves import BETTER
+from bicsel.search.outcome import Candidates, Outcome
+from bicsel.search.path import Path
+from bicsel.spec.criteria import GCV
+from bicsel.watch import Watch
+
+LEAST_DF = 24  # a path is followed at least this far, since many small effects can pay only together
+MARGIN = 4  # prices of one term by which the last models must trail the best
+
+
+class PathSearch:
+    """With `refit` each support's unpenalized fit is scored; otherwise the penalized fit, with d its nonzero df."""
+
+    def __init__(self, path: Path, scoring: Scoring, refit: bool, watch: Watch) -> None:
+        self.path, self.scoring, self.refit, self.watch = path, scoring, refit, watch
+        self.working: WorkingSet = path.working
+        self.least_df = LEAST_DF
+        self.full_deviance = self._full_deviance()
+
+    def _full_deviance(self) -> float | None:
+        """The deviance of the model with every term, where it is cheap and is not zero."""
+        quadratic, problem = self.working.quadratic, self.working.problem
+        if not (problem.family.quadratic and self.working.complete and problem.width < min(self.scoring.room, 400)):
+            return None
+        full = quadratic.solve((quadratic.starts[1:] - quadratic.starts[:-1])[None])[1][0]
+        return float(full) - 1e-9 * quadratic.value
+
+    def follow(self) -> str:
+        """Extend the path until nothing further along could win, and say why it stopped."""
+        path, scoring, size = self.path, self.scoring, 0
+        reason = "no term could be added" if not scoring.max_terms else "the path ended" if path.ended else None
+        while reason is None:
+            cheap = path.knots and len(self.working.quadratic.columns) < 64
+            reach = scoring.max_terms if cheap else min(max(size + size // 3 + 4, self.least_df // 2), scoring.max_terms)
+            path.advance(48 if self.working.problem.family.quadratic else 6, reach)
+            size = int(np.count_nonzero(path.points.sizes[-1]))
+            reason = self._reason_to_stop(size)
+            if (reason or path.is_due) and not path.check():
+                size = int(np.count_nonzero(path.points.sizes[-1]))
+                reason = self._reason_to_stop(size)
+            self.watch.report("Following the path", size / max(scoring.max_terms, size))
+            if reason is None and self.watch.expired():
+                path.check()
+                reason = "the time limit was reached"
+        return reason
+
+    def _reason_to_stop(self, size: int) -> str | None:
+        points, scoring = self.path.points, self.scoring
+        if size > scoring.max_terms or points.rank[-1] > scoring.max_df:
+            return "the path reached the size limit"
+        if self.path.ended:
+            return "the path ended"
+        if scoring.is_exact(points.unshrunk[-1] if self.refit else points.deviance[-1]):
+            return "the fit is exact"
+        scores = self.scores()
+        best = int(scores.argmin())
+        if self.full_deviance is not None:
+            fewer = size - 2 - size // 8  # terms can leave a path again
+            proven = fewer > 0 and scoring.bound(self.full_deviance, fewer, fewer, 0.0, fewer) > scores[best]
+            return "the full model's deviance shows that no larger model can win" if proven else None
+        if size < np.count_nonzero(points.sizes[best]) + 5 or points.rank[-1] < self.least_df:
+            return None
+        unshrunk = scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
+        if unshrunk[-2:].min() > scores[best] + MARGIN * scoring.price():
+            return f"larger models trail the best by over {MARGIN} terms' price, even unshrunk"
+        return None
+
+    def df(self) -> Ints:
+        points = self.path.points
+        if self.refit:
+            return points.rank
+        if points.sizes.shape == points.coef.shape:
+            return points.sizes.sum(axis=1)
+        return (points.sizes > 0) @ self.working.problem.ranks[self.working.quadratic.terms]
+
+    def scores(self) -> Floats:
+        points = self.path.points
+        deviance = points.unshrunk if self.refit else points.deviance
+        return self.scoring.score(self.working.quadratic, points.sizes, deviance, self.df())
+
+    def _refit_rivals(self) -> None:
+        """Replace the quadratic's estimate of each refit's deviance by the real one, wherever that could win."""
+        points, scores, best = self.path.points, self.scores(), np.inf
+        slack = 2 + 0.25 * (points.deviance - points.unshrunk) / (self.scoring.dispersion * self.scoring.scale)
+        for index in np.argsort(scores).tolist():
+            if scores[index] - slack[index] < best:
+                fit = self._refit(index)
+                best = min(best, self.scoring.score_fit(fit))
+
+    def _refit(self, index: int) -> Fit:
+        points = self.path.points
+        fit = self.working.refit(points.sizes[index], start=(points.coef[index], points.base_coef[index]))
+        points.unshrunk[index], points.rank[index] = fit.deviance, fit.df
+        return fit
+
+    def run(self) -> Outcome:
+        scoring, working = self.scoring, self.working
+        for _ in range(12):
+            reason = self.follow()
+            if self.refit and not working.problem.family.quadratic:
+                self._refit_rivals()
+            scores, df = self.scores(), self.df()
+            if isinstance(scoring.criterion, GCV) and scoring.criterion.trace:
+                scores, df = self._by_trace(scores)
+            best = int((scores <= scores.min() + BETTER).argmax())
+            fit = self.fit_at(best)
+            if not scoring.adapt_to(fit):
+                break
+        trace = df.dtype.kind == "f"
+        outcome = self.outcome(best, fit, scores[best] if trace else scoring.score_fit(fit), reason)
+        outcome.df = float(df[best]) if trace else None
+        outcome.candidates = lambda: self._candidates((scores, df) if trace else None)
+        return outcome
+
+    def fit_at(self, index: int) -> Fit:
+        """The model at one point, solved to full accuracy."""
+        path, working, points = self.path, self.working, self.path.points
+        sizes, quadratic = points.sizes[index], working.quadratic
+        if self.refit or not sizes.any():
+            return working.refit(sizes, EXACT)
+        coef, base_coef, deviance = points.coef[index], points.base_coef[index], float(points.deviance[index])
+        converged = bool(points.converged[index])
+        if not quadratic.family.quadratic:
+            quadratic = copy(quadratic)
+            quadratic.move_to(coef, base_coef, refresh=True)
+            coef, sizes[:], deviance, converged = path.solve_at(quadratic, points.levels[index], coef, EXACT)
+            base_coef = quadratic.base_at(coef)
+        chosen = sizes.nonzero()[0]
+        part = quadratic.subset(chosen)
+        df = int(working.problem.ranks[part.terms].sum())
+        return Fit(part, sizes[chosen], coef[working.columns_in(sizes)], base_coef, deviance, df, converged)
+
+    def outcome(self, index: int, fit: Fit, score: float, reason: str) -> Outcome:
+        points, rows = self.path.points, self.working.problem.family.rows
+        outcome = Outcome(
+            self.working, self.scoring, points.sizes[index], fit, float(self.scoring.shown(score)), self._candidates, reason
+        )
+        outcome.level = float(self.path.weighting.shown(points.levels[index], rows))
+        outcome.penalized = not self.refit and bool(len(fit.sizes))
+        if failed := len(points.converged) - np.count_nonzero(points.converged):
+            verdict = "The chosen one did, but one of those might have won." if points.converged[index] else "The chosen one is among them."
+            outcome.notes.append(f"{failed} of the path's {len(points.levels)} fits did not converge. {verdict}")
+            fit.converged &= bool(points.converged[index])
+        return outcome
+
+    def _candidates(self, by_trace: tuple[Floats, Floats] | None = None) -> Candidates:
+        points, family = self.path.points, self.working.problem.family
+        if self.refit and not family.quadratic:
+            for index in np.flatnonzero(self.scores() < np.inf).tolist():
+                self._refit(index)
+        scores, df = by_trace or (self.scores(), self.df())
+        within = scores < np.inf
+        within[0] = True
+        deviance, levels = points.unshrunk if self.refit else points.deviance, self.path.weighting.shown(points.levels, family.rows)
+        parts = (points.sizes, deviance, df, self.scoring.shown(scores), levels, points.coef)
+        return Candidates(*(part[within] for part in parts))
+
+    def _by_trace(self, scores: Floats) -> tuple[Floats, Floats]:
+        """GCV with Fan and Li's df: the trace of the ridge fit that matches the penalty's slope at each point."""
+        points, problem, quadratic = self.path.points, self.working.problem, copy(self.working.quadratic)
+        df = np.zeros(len(scores))
+        for index, coef in enumerate(points.coef):
+            if not problem.family.quadratic:
+                quadratic.move_to(coef, points.base_coef[index], refresh=True)
+            live = np.flatnonzero(coef)
+            gram = quadratic.gram[np.ix_(live, live)]
+            slopes = quadratic.gradient[live] - quadratic.gram[live] @ (coef - quadratic.anchor)
+            df[index] = np.trace(np.linalg.lstsq(gram + np.diag(np.abs(slopes / coef[live])), gram)[0])
+        n = problem.family.rows
+        with np.errstate(divide="ignore", invalid="ignore"):
+            traced = n * np.log(points.deviance / (n * (1 - (df + problem.base.rank) / n) ** 2))
+        return np.where(scores < np.inf, traced, np.inf), df

@@ -1,0 +1,143 @@
+"""Methods "auto" and "subset": how much effort goes into the local search, and how much into a proof."""
+
+import math
+
+import numpy as np
+
+from bicsel.arrays import Ints
+from bicsel.engine.scoring import Scoring
+from bicsel.engine.working_set import WorkingSet
+from bicsel.search.along_path import PathSearch
+from bicsel.search.outcome import Outcome
+from bicsel.search.path import Path
+from bicsel.search.penalties import weighting_of
+from bicsel.search.proof import WIDEST, start_tree
+from bicsel.search.subsets import SLICE, SubsetSearch
+from bicsel.spec.methods import MCP
+from bicsel.watch import Watch
+
+LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
+PROVEN = "branch and bound ruled out every other subset"
+QUICK_PROOF = 6e6  # the work that "auto" gives to a proof: a few milliseconds
+SECONDS, HOPELESS_SECONDS = 60.0, 3.0  # what "subset" gives to one, unless told otherwise
+CLEAR = 1.0  # prices of one term by which every smaller model trails the leader of an easy problem
+
+
+def search_auto(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome:
+    search = SubsetSearch(working, scoring, watch)
+    search.improve()
+    proven = _quick_proof(search)
+    if not proven and not _is_easy(search):
+        _search_harder(search)
+    outcome = search.outcome(PROVEN if proven else LOCAL_OPTIMUM)
+    outcome.proven = proven
+    return outcome
+
+
+def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome:
+    search, problem = SubsetSearch(working, scoring, watch), working.problem
+    columns = len(problem.design.columns_of(problem.candidates))
+    if columns <= WIDEST and problem.family.quadratic:
+        working.add_all()
+    search.improve()
+    if not scoring.max_terms:
+        return _proven(search)
+    hopeless = problem.width >= scoring.room
+    if hopeless or columns > WIDEST or not problem.family.quadratic:
+        _search_harder(search)
+    if columns > WIDEST:
+        return search.outcome(f"{LOCAL_OPTIMUM}; no proof was tried, as there are more than {WIDEST:,} columns")
+    working.add_all()
+    search.leader = working.padded(search.leader, len(working.quadratic.terms))
+    limit = watch.time_limit or watch.elapsed + (HOPELESS_SECONDS if hopeless else SECONDS)
+    while True:
+        tree = start_tree(search)
+        # The runners-up are proven too if that comes cheaply; the search then carries on for the winner alone.
+        done, slices = tree.run(QUICK_PROOF / 3 if problem.family.quadratic else SLICE / 5, len(tree.scores)), 0
+        while not done and watch.elapsed < limit:
+            done, slices = tree.run(SLICE * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
+            watch.report(f"Proving ({tree.visited:,} nodes)", watch.elapsed / limit)
+        if not _adopt(search, tree.scores, tree.models) or not done:
+            break
+    if done:
+        return _proven(search)
+    why = "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
+    outcome = search.outcome("")
+    outcome.stop_reason = f"the time limit was reached after {tree.visited:,} nodes; {why}"
+    lowest = max(tree.lower_bound(), scoring.bound(0.0, 1, 1, 0.0, 1))
+    outcome.gap = max(outcome.score - float(scoring.shown(lowest)), 0.0)
+    return outcome
+
+
+def _proven(search: SubsetSearch) -> Outcome:
+    search.watch.cut_short = False
+    outcome = search.outcome(PROVEN)
+    outcome.proven = True
+    return outcome
+
+
+def _adopt(search: SubsetSearch, scores: np.ndarray, models: Ints) -> bool:
+    """Take the tree's best models. Returns whether its winner changed the scoring, which voids its bounds."""
+    search.extra.append(models[scores < np.inf])
+    if models[0].tobytes() == search.leader.tobytes():
+        return False
+    rule, value = search.scoring.rule.copy(), search.working.quadratic.value
+    search.leader = models[0]
+    if not search.working.problem.family.quadratic:
+        search.working.anchor_at(search.leader)
+        return search.scoring.adapt_to(search.working.refit(search.leader))
+    search.improve()
+    return value != search.working.quadratic.value or not np.array_equal(rule, search.scoring.rule)
+
+
+def _quick_proof(search: SubsetSearch) -> bool:
+    working, scoring, problem = search.working, search.scoring, search.working.problem
+    if not scoring.max_terms:
+        return True
+    columns = len(working.quadratic.columns)
+    if not working.complete or search.watch.cut_short or (problem.width >= scoring.room and columns > 20):
+        return False
+    if columns**3 > 3 * QUICK_PROOF or (not problem.family.quadratic and columns > 12):
+        return False
+    tree = start_tree(search)
+    done = tree.run(QUICK_PROOF * (1 if problem.family.quadratic else 3), 1)
+    return not _adopt(search, tree.scores, tree.models) and done
+
+
+def _is_easy(search: SubsetSearch) -> bool:
+    """Whether every selected term is needed by a wide margin, and the rows are many for a model of this size.
+
+    Where either fails, terms that pay only together may still be hiding.
+    """
+    scoring, scores = search.scoring, search.scores
+    terms = int(np.count_nonzero(search.leader))
+    if not terms or terms >= len(scores):
+        return False
+    roomy = scoring.n > 2.5 * (terms + 2) * math.log(max(scoring.p, 2))
+    return roomy and bool(scores[:terms].min() > scores[terms] + CLEAR * scoring.price())
+
+
+def _search_harder(search: SubsetSearch) -> None:
+    """Start again from the full model where there is one, and from the supports of MCP paths."""
+    working, scoring, problem = search.working, search.scoring, search.working.problem
+    gaussian, widths = problem.family.quadratic, np.diff(working.quadratic.starts)
+    if gaussian and working.complete and problem.width <= min(scoring.max_df, 400) and len(widths) <= scoring.max_terms:
+        search.improve(widths[None])
+    # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
+    depth = int(min(scoring.max_df, 2.0 * scoring.m / math.log(max(scoring.p, 3)), 60))
+    for gamma in (3.0, 8.0) if gaussian else (3.0,):
+        if search.watch.expired():
+            return
+        if np.count_nonzero(working.quadratic.anchor):
+            working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
+        path = Path(working, weighting_of(MCP(gamma), problem))
+        follower = PathSearch(path, scoring, True, search.watch)
+        follower.least_df = depth if gaussian else min(depth, 12)
+        follower.follow()
+        scores = follower.scores()
+        _, first = np.unique(np.count_nonzero(path.points.sizes, axis=1)[order := np.argsort(scores)], return_index=True)
+        seeds = order[np.sort(first)]  # the best support of each size, best first
+        seeds = seeds[scores[seeds] < np.inf]
+        if np.count_nonzero(search.leader):
+            working.anchor_at(search.leader)
+        search.improve(path.points.sizes[np.union1d(seeds[:6], seeds[-1:])])

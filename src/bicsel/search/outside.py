@@ -1,0 +1,60 @@
+"""The pass that weighs every term outside the working set against one model, as an addition and as a replacement."""
+
+import numpy as np
+
+from bicsel.engine.newton import Fit
+from bicsel.engine.quadratic import inverse_root
+from bicsel.engine.scoring import Scoring
+from bicsel.engine.working_set import WorkingSet
+from bicsel.kernels.gains import outside_gains
+from bicsel.parallel import shares, spread
+
+
+def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int | None = None) -> None:
+    """Add the terms that would gain most, in either way, to the working set, where the search scores them exactly."""
+    problem, quadratic, family = working.problem, fit.quadratic, working.problem.family
+    live = np.flatnonzero(fit.coef)
+    owners = np.searchsorted(quadratic.starts, live, side="right") - 1
+    root = inverse_root(quadratic.gram[np.ix_(live, live)])
+    inverse = root @ root.T
+
+    # The model's columns net of the base model, as fits whose linear predictors they are.
+    units = np.eye(len(fit.coef))[live]
+    coef = np.concatenate([fit.coef[None], units])
+    base_coef = np.concatenate([fit.base_coef[None], -(units @ quadratic.cross.T) @ quadratic.base_root.T])
+    rows = quadratic.linear_predictor(coef, base_coef)
+    local = family.local(rows[0])
+    # A standardized column is already net of a constant, unless the weights have moved.
+    base = (quadratic.base_root.T @ quadratic.base)[int(family.quadratic) :]
+    vectors = np.concatenate([local.residual[None], local.bend(base), local.bend(rows[1:])])
+    weighted = problem.base.basis[0] * (1 if family.weights is None else family.weights)
+    vectors -= np.outer(vectors @ problem.base.basis[0], weighted)
+    variance = 1.0 if local.curvature is None else float(local.curvature.sum()) / family.rows * problem.unit**2
+
+    # Prices in deviance, near enough to rank terms of different sizes.
+    rate = fit.deviance / max(scoring.m, 1) if family.quadratic else scoring.dispersion * scoring.scale
+    per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.n, scoring.p)
+    refunds = np.bincount(owners, minlength=len(fit.sizes)) * per_df
+    refunds = rate * (refunds + scoring.charges_of(quadratic)[quadratic.starts[:-1] + fit.sizes - 1])
+    adding, swapping = np.full((2, problem.terms.count), -np.inf)
+
+    def weigh(span: slice, starts: np.ndarray, products: np.ndarray) -> None:
+        def run(share: tuple[int, int]) -> None:
+            its_starts, terms = starts[share[0] : share[1] + 1], slice(span.start + share[0], span.start + share[1])
+            part = np.ascontiguousarray(products[:, its_starts[0] : its_starts[-1]])
+            its_starts, prices = its_starts - its_starts[0], np.zeros(part.shape[1])
+            if scoring.charges is not None:
+                first = problem.design.starts[terms.start]
+                df = np.arange(1, len(prices) + 1) - np.repeat(its_starts[:-1], np.diff(its_starts))
+                prices = rate * (scoring.charges[first : first + len(prices)] + per_df * df)
+            cross = part[1 + len(base) :]
+            outside_gains(
+                its_starts, part[0], part[1 : 1 + len(base)], cross, inverse @ cross, variance, prices,
+                inverse, fit.coef[live], owners, refunds, adding[terms], swapping[terms],
+            )  # fmt: skip
+
+        spread(run, shares(0, len(starts) - 1, 8 * products.size * starts[-1] / len(starts), len(starts)))
+
+    for part in working.sweep(vectors):
+        weigh(*part)
+    working.add_best(*((adding, swapping) if len(live) else (adding,)), count=count)

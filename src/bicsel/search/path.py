@@ -1,0 +1,216 @@
+"""The one path loop: many steps on the working set, then one pass that checks them all against every other term."""
+
+import math
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from bicsel.arrays import Flags, Floats, Ints
+from bicsel.engine.quadratic import Quadratic
+from bicsel.engine.working_set import WorkingSet
+from bicsel.kernels.descent import find_suspects, trace_grid
+from bicsel.kernels.homotopy import trace_knots
+from bicsel.search.penalties import Weighting
+
+SWEEPS = 2000  # of descent at one lambda, before the fit is reported as not converged
+NEWTON_STEPS = 60
+LOWEST = 1e-13  # lambda, relative to its start
+DOUBT = 0.06  # the share of lambda by which a checked gradient may be uncertain
+
+
+class Points(NamedTuple):
+    """Fits along a path, one in each row."""
+
+    levels: Floats
+    coef: Floats
+    base_coef: Floats
+    sizes: Ints
+    deviance: Floats
+    converged: Flags
+    unshrunk: Floats  # the deviance without the penalty; from the quadratic, so exact only for Gaussian data
+    rank: Ints
+
+
+class Path:
+    """`points[:checked]` are stationary over all terms. The later ones are so only within the working set."""
+
+    def __init__(self, working: WorkingSet, weighting: Weighting, top: float | None = None, knots: bool = True) -> None:
+        self.working, self.weighting, problem = working, weighting, working.problem
+        self.knots = knots and weighting.has_knots
+        entries = weighting.entry_levels(problem.pulls)
+        if not working.complete:
+            working.outside &= weighting.factors < np.inf
+            working.add_best(entries)
+        own = float(entries[problem.candidates].max()) if len(problem.candidates) else 0.0
+        self.top = own if top is None else top
+        # A grid of 100 points spans two decades of lambda on wide data and four on tall, and then carries on.
+        self.ratio = (0.01 if problem.width >= problem.design.rows else 1e-4) ** (1 / 99)
+        quadratic, level = working.quadratic, max(self.top, own) if self.knots else self.top
+        self.points = Points(
+            np.array([level]), np.zeros((1, len(quadratic.columns))), problem.null.base_coef[None],
+            np.zeros((1, len(quadratic.terms)), np.int64), np.array([problem.null_deviance]), np.array([True]),
+            np.array([problem.null_deviance]), np.array([0]),
+        )  # fmt: skip
+        self.checked = 1
+
+    @property
+    def ended(self) -> bool:
+        """Whether the last point is as good as unpenalized, or separates the data."""
+        points, problem = self.points, self.working.problem
+        saturated = not problem.family.quadratic and points.deviance[-1] < 1e-3 * problem.null_deviance
+        return bool(points.levels[-1] <= LOWEST * self.top or saturated or self._settled)
+
+    @property
+    def _settled(self) -> bool:
+        """Every term that can enter is in, and shrinkage has ceased to matter."""
+        points = self.points
+        if self.knots or points.deviance[-1] > points.unshrunk[-1] * (1 + 1e-7):
+            return False
+        return np.count_nonzero(points.sizes[-1]) >= np.count_nonzero(self.weighting.factors < np.inf)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether so many points await their check that their residuals would crowd memory."""
+        design = self.working.problem.design
+        room = max(1 << 20, design.nbytes // 256) // design.rows
+        return len(self.points.levels) - self.checked >= min(max(room, 4), 100) and self.working.outside.any()
+
+    def advance(self, count: int, most_terms: int) -> None:
+        """Up to `count` more points on the working set, ending early at one that has over `most_terms` terms."""
+        quadratic, points = self.working.quadratic, self.points
+        level, start = points.levels[-1], points.coef[-1]
+        if not quadratic.family.quadratic:
+            new = self._newton_points(level * self.ratio ** np.arange(1, count + 1), most_terms)
+        else:
+            if self.knots:
+                factors = self.weighting.factors[quadratic.terms]
+                levels, coef, sizes, deviance = trace_knots(*quadratic.arrays, factors, level, start, count, most_terms)
+                converged = levels >= 0
+            else:
+                levels = level * self.ratio ** np.arange(1, count + 1)
+                coef, sizes, deviance, converged = self._descend(quadratic, levels, start, most_terms)
+            _, unshrunk, rank, _ = quadratic.solve(sizes)
+            new = Points(levels[: len(coef)], coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank)
+            if unshrunk[-1] < 1e-7 * quadratic.value and len(coef) > 1:  # stop at the first such point, to re-anchor
+                new = Points(*(part[: (unshrunk < 1e-7 * quadratic.value).argmax() + 1] for part in new))
+        self.points = Points(*map(np.concatenate, zip(points, new, strict=True)))
+        if self.working.complete:
+            self.checked = len(self.points.levels)
+        self._sharpen()
+
+    def _sharpen(self) -> None:
+        """Where the last model's own fit is beyond the Gram matrix's digits, anchor there and score it again."""
+        quadratic, points = self.working.quadratic, self.points
+        if quadratic.family.quadratic and points.unshrunk[-1] < 1e-7 * quadratic.value:
+            self.working.anchor_at(points.sizes[-1])
+            step = points.coef[-1] - quadratic.anchor
+            points.unshrunk[-1] = self.working.refit(points.sizes[-1]).deviance
+            points.deviance[-1] = quadratic.value + step @ (quadratic.gram @ step - 2 * quadratic.gradient)
+
+    def _descend(self, quadratic: Quadratic, levels: Floats, start: Floats, most_terms: int) -> tuple:
+        weighting = self.weighting
+        factors, estimates, ridges = weighting.of(quadratic.terms)
+        return trace_grid(
+            *quadratic.arrays, factors, estimates, weighting.pieces, weighting.power, ridges, levels, start, most_terms, SWEEPS
+        )
+
+    def _newton_points(self, levels: Floats, most_terms: int) -> Points:
+        quadratic, rows = self.working.quadratic, []
+        coef = self.points.coef[-1]
+        tolerance = 1e-7 * self.working.problem.null_deviance
+        for level in levels.tolist():
+            coef, sizes, deviance, converged = self.solve_at(quadratic, level, coef, min(tolerance, 1e-3 * level * level))
+            _, (unshrunk,), (rank,), _ = quadratic.solve(sizes[None])
+            rows.append((level, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank))
+            if np.count_nonzero(sizes) > most_terms or deviance < 1e-3 * self.working.problem.null_deviance:
+                break
+        return Points(*map(np.array, zip(*rows, strict=True)))
+
+    def solve_at(self, quadratic: Quadratic, level: float, coef: Floats, tolerance: float) -> tuple[Floats, Ints, float, bool]:
+        """Proximal Newton at one lambda. The Hessian is renewed only when it mispredicts the deviance."""
+        levels = np.array([level])
+        for attempt in range(NEWTON_STEPS):
+            (coef,), (sizes,), (predicted,), (converged,) = self._descend(quadratic, levels, coef, len(coef))
+            step, before = coef - quadratic.anchor, copy(quadratic)
+            length = float(step.dot(quadratic.gram).dot(step)) + quadratic.deviance - quadratic.value
+            if length <= tolerance:
+                return coef, sizes, predicted, converged
+            base_coef = quadratic.base_at(coef)
+            quadratic.move_to(coef, base_coef, refresh=attempt % 3 == 2)
+            share, excess = 1.0, quadratic.deviance - predicted
+            while not excess <= 0.9 * share * length + 1e-12 * abs(predicted) and share > 1e-6:
+                share /= 2  # the step may have made things worse
+                coef = before.anchor + share * step
+                quadratic.move_to(coef, before.base_coef + share * (base_coef - before.base_coef), refresh=True)
+                excess = quadratic.deviance - before.deviance - share * (predicted - before.deviance - length)
+        return coef, sizes, quadratic.deviance, False
+
+    def check(self) -> bool:
+        """Check the new points against all terms. Those that fail are dropped, and the terms that they missed join."""
+        working, points, first = self.working, self.points, self.checked
+        self.checked = len(points.levels)
+        if first == self.checked or not working.outside.any():
+            return True
+        levels = np.maximum(points.levels[first:], LOWEST * self.top)
+        residuals = working.residuals(points.coef[first:], points.base_coef[first:])
+        earliest, urgency = self._suspects(residuals, levels)
+        suspects = np.flatnonzero(working.outside & (earliest < len(levels)))
+        if not len(suspects):
+            return True
+        # The earliest suspects come first, so that the path always gains ground; the most urgent save later passes.
+        known, sure = len(working.quadratic.terms), len(suspects) <= working.helping
+        if sure:
+            working.add(suspects)
+        else:
+            working.add_best(np.minimum(urgency, 1e6) / 2e6 - earliest, urgency, count=2 * working.helping)
+        quadratic = working.quadratic
+        starts, new = quadratic.starts[known:], quadratic.terms[known:]
+        pulls = quadratic.scaling.standardize(quadratic.source.inner(quadratic.columns[starts[0] :], residuals), new)
+        exact = np.full(len(new), len(levels))
+        self._test(pulls, starts, np.zeros(len(levels)), levels, new, exact, np.zeros(len(new)))
+        self.checked = first + min(exact.min(), earliest[working.outside].min(initial=len(levels)))
+        kept = Points(*(part[: self.checked] for part in points))
+        self.points = kept._replace(
+            coef=working.padded(kept.coef, len(quadratic.columns)), sizes=working.padded(kept.sizes, len(quadratic.terms))
+        )
+        if self.checked == len(points.levels):
+            return True
+        if not quadratic.family.quadratic:
+            quadratic.move_to(self.points.coef[-1], self.points.base_coef[-1], refresh=True)
+        return False
+
+    def _suspects(self, residuals: Floats, levels: Floats) -> tuple[Ints, Floats]:
+        """The residuals along a path lie close to a few directions, so the pass takes only those.
+
+        A standardized column has length one, so the length of what they miss bounds the error of its gradient.
+        """
+        problem = self.working.problem
+        weights, unit = problem.family.weights, problem.unit
+        root = None if weights is None else np.sqrt(np.where(weights > 0, weights, 1))
+        scaled = (residuals if root is None else residuals / root) / levels[:, None]
+        values, vectors = np.linalg.eigh(scaled @ scaled.T)
+        missed = np.cumsum(vectors**2 * np.maximum(values, 0), axis=1)
+        allowed = (DOUBT * float(self.weighting.factors[self.working.outside].min()) / unit) ** 2
+        spare = np.count_nonzero(missed.max(axis=0) + 1e-14 * values[-1] < allowed) * (not len(self.weighting.estimates))
+        rank = min(4 * math.ceil(max(len(levels) - spare, 1) / 4), len(levels))  # the kernels take four at a time
+        mix, directions, doubts = None, residuals, np.zeros(len(levels))
+        if rank < len(levels):
+            mix, directions = vectors[:, -rank:] * levels[:, None], (vectors[:, -rank:].T / levels) @ residuals
+            doubts = np.sqrt(missed[:, -rank - 1] + 1e-14 * values[-1]) * levels * unit
+        earliest, urgency = np.full(problem.terms.count, len(levels)), np.zeros(problem.terms.count)
+        for span, starts, products in self.working.sweep(directions):
+            stride = max(1, 1024 * len(starts) // (starts[-1] + 1))  # a part of the gradients that stays in the cache
+            for at in range(0, len(starts) - 1, stride):
+                part = slice(span.start + at, min(span.start + at + stride, span.stop))
+                its_starts = starts[at : at + stride + 1]
+                pulls = products[:, its_starts[0] : its_starts[-1]]
+                pulls = np.ascontiguousarray(pulls) if mix is None else mix @ pulls
+                self._test(pulls, its_starts, doubts, levels, part, earliest[part], urgency[part])
+        return earliest, urgency
+
+    def _test(
+        self, pulls: Floats, starts: Ints, doubts: Floats, levels: Floats, terms: Ints | slice, earliest: Ints, urgency: Floats
+    ) -> None:
+        factors, estimates, _ = self.weighting.of(terms)
+        find_suspects(pulls, starts, doubts, levels, self.weighting.pieces, factors, estimates, earliest, urgency)

@@ -1,0 +1,78 @@
+"""The penalized methods from start to end: a first estimate where one is needed, the path, and the choice on it."""
+
+import numpy as np
+
+from bicsel.arrays import Floats
+from bicsel.engine.newton import EXACT
+from bicsel.engine.problem import WIDEST_GRAM, Problem
+from bicsel.engine.scaling import norms
+from bicsel.engine.scoring import Scoring
+from bicsel.engine.working_set import WorkingSet
+from bicsel.errors import InputError
+from bicsel.search.along_path import PathSearch
+from bicsel.search.cross_validation import cross_validate
+from bicsel.search.outcome import Outcome
+from bicsel.search.path import Path
+from bicsel.search.penalties import weighting_of
+from bicsel.spec.criteria import CV, MarginalBIC
+from bicsel.spec.methods import AdaptiveLasso, Lasso, OneStepSCAD, Penalty
+from bicsel.spec.options import Options
+from bicsel.watch import Watch
+
+
+def search_path(problem: Problem, scoring: Scoring, penalty: Penalty, options: Options, watch: Watch) -> Outcome:
+    def start(problem: Problem, top: float | None = None) -> Path:
+        working, estimates = WorkingSet(problem), None
+        if isinstance(penalty, AdaptiveLasso) and penalty.initial is not None:
+            estimates = _given_estimates(problem, np.asarray(penalty.initial, float))
+        elif isinstance(penalty, AdaptiveLasso | OneStepSCAD):
+            estimates = _least_squares(working)
+            if estimates is None:
+                working, estimates = WorkingSet(problem), _first_lasso(problem, options, watch)
+        return Path(working, weighting_of(penalty, problem, estimates), top, knots=not isinstance(scoring.criterion, CV))
+
+    search = PathSearch(start(problem), scoring, options.refits, watch)
+    if isinstance(scoring.criterion, CV):
+        return cross_validate(search, start, scoring.criterion, options.seed or 0)
+    return search.run()
+
+
+def _by_term(working: WorkingSet, coef: Floats) -> Floats:
+    lengths = np.zeros(working.problem.terms.count)
+    lengths[working.quadratic.terms] = norms(coef[None], working.quadratic.starts)[0]
+    return lengths
+
+
+def _least_squares(working: WorkingSet) -> Floats | None:
+    """The lengths of the full model's terms, if it has full rank, at most n/2 columns and no splines."""
+    problem = working.problem
+    if problem.terms.splines is not None or problem.width > min(problem.design.rows / 2, WIDEST_GRAM):
+        return None
+    working.add_all()
+    fit = working.refit(np.diff(working.quadratic.starts), EXACT)
+    return _by_term(working, fit.coef) if fit.df == problem.width else None
+
+
+def _first_lasso(problem: Problem, options: Options, watch: Watch) -> Floats:
+    """A generous lasso fit, since its zeros are final: the last with at most twice the best refit's terms, plus ten."""
+    scoring = Scoring(problem, MarginalBIC(), Options.of({"screened_from": options.screened_from}))
+    path = Path(WorkingSet(problem), weighting_of(Lasso(), problem))
+    search = PathSearch(path, scoring, True, watch)
+    search.follow()
+    sizes = np.count_nonzero(path.points.sizes, axis=1)
+    most = min(2 * int(sizes[search.scores().argmin()]) + 10, scoring.max_terms)
+    while not path.ended and path.points.rank[-1] <= scoring.max_df and np.count_nonzero(path.points.sizes[-1]) <= most:
+        path.advance(48, most)
+        path.check()
+    sizes, ranks = np.count_nonzero(path.points.sizes, axis=1), path.points.rank
+    return _by_term(path.working, path.points.coef[np.append((sizes > most) | (ranks > scoring.max_df), True).argmax() - 1])
+
+
+def _given_estimates(problem: Problem, initial: Floats) -> Floats:
+    terms = problem.terms
+    if initial.shape != (len(terms.table.names),) or not np.isfinite(initial).all():
+        raise InputError(f"AdaptiveLasso's initial needs one finite number for each of the {len(terms.table.names):,} columns.")
+    if problem.design.width > terms.count:
+        raise InputError("AdaptiveLasso's initial works only where every term is one numeric column.")
+    scales = problem.scaling.factors
+    return np.divide(np.abs(initial[terms.positions]), scales, out=np.zeros(terms.count), where=scales > 0)

@@ -1,0 +1,134 @@
+"""Proving that no subset scores better, or finding the one that does."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bicsel.arrays import Floats, Ints
+from bicsel.kernels.bounds import BOUND, SMALL, TIE, branch_and_bound
+from bicsel.search.subsets import SubsetSearch
+
+WIDEST = 2000  # columns; past this, even the first bound takes seconds
+BEST_FEW = 5
+
+
+class Tree(Protocol):
+    """An exact search that can be run a slice at a time. Work is counted in about nanoseconds, but never timed."""
+
+    scores: Floats
+    models: Ints
+    visited: int
+
+    def run(self, work: float, wanted: int) -> bool:
+        """Carry on, to prove the `wanted` best models. Returns whether it is done."""
+
+    def lower_bound(self) -> float:
+        """No model that is still to be ruled out scores below this."""
+
+
+@dataclass
+class _Branches:
+    """The open nodes of one worker, with the frames that they refer to."""
+
+    pool: Floats
+    counts: Ints
+    indices: Ints
+    values: Floats
+    nodes: Ints
+    points: Floats
+    pending: int
+
+
+class QuadraticTree:
+    """Branch and bound on a complete working set of Gaussian data, from the search's best models."""
+
+    def __init__(self, search: SubsetSearch) -> None:
+        quadratic, self.scoring = search.working.quadratic, search.scoring
+        self.problem = (*quadratic.arrays, self.scoring.charges_of(quadratic), self.scoring.rule)
+        m, p = len(quadratic.columns), len(quadratic.terms)
+        self.scores, self.models = best_few(search)
+        depth = min(self.scoring.max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
+        self.branches = _Branches(
+            np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64),
+            np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 4)),
+            np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2)), -1,
+        )  # fmt: skip
+        self.visited = 0
+
+    def run(self, work: float, wanted: int) -> bool:
+        branches = self.branches
+        branches.pending, visited = branch_and_bound(
+            *self.problem, *vars(branches).values(), self.scores, self.models, wanted, work
+        )
+        self.visited += visited
+        return not branches.pending
+
+    def lower_bound(self) -> float:
+        return float(self.branches.points[: self.branches.pending, BOUND].min())
+
+
+class RefitTree:
+    """For the other families, where only a real fit bounds a branch: none of its models beats its largest one."""
+
+    def __init__(self, search: SubsetSearch) -> None:
+        self.working, self.scoring = search.working, search.scoring
+        quadratic = self.working.quadratic
+        self.charges, self.widths = self.scoring.charges_of(quadratic), np.diff(quadratic.starts)
+        self.scores, self.models = np.full(BEST_FEW, np.inf), np.zeros((BEST_FEW, len(self.widths)), np.int64)
+        self._remember(search.leader)
+        self.nodes = [(np.zeros_like(self.widths), np.ones(len(self.widths), bool), -np.inf)]  # fixed sizes, free, bound
+        self.visited = 0
+
+    def run(self, work: float, wanted: int) -> bool:
+        working, rows = self.working, self.working.problem.design.rows
+        while self.nodes and work > 0:
+            fixed, free, _ = self.nodes.pop()
+            self.visited += 1
+            largest = np.where(free, self.widths, fixed)
+            work -= 4e5 + rows * largest.sum() * (largest.sum() + 50) / 4
+            fit = working.refit(largest)
+            lowest = fit.lowest - 0.01  # for what Newton's last step may have left
+            if self._score(fixed, lowest, 0) < self.scores[wanted - 1] - TIE:
+                self._remember(fixed)
+            bound = self._score(fixed, lowest, 1)
+            if not free.any() or not bound < self.scores[wanted - 1] - TIE:
+                continue
+            # Branch on the term that matters most: without it the bound soars, and with it the model pays.
+            parts = np.flatnonzero(largest)
+            drops = np.tile(fit.sizes, (len(parts), 1)) * ~np.eye(len(parts), dtype=bool)
+            term = parts[np.where(free[parts], fit.quadratic.solve(drops)[1], -np.inf).argmax()]
+            free = free & (np.arange(len(free)) != term)
+            first = working.quadratic.starts[term]
+            for size in (0, *(np.flatnonzero(self.charges[first : first + self.widths[term]] < np.inf) + 1)):
+                self.nodes.append((np.where(np.arange(len(free)) == term, size, fixed), free, bound))
+        return not self.nodes
+
+    def _score(self, fixed: Ints, deviance: float, more: int) -> float:
+        """A bound on the score of the fixed terms and `more` single columns, given one on their deviance."""
+        chosen, quadratic = fixed.nonzero()[0], self.working.quadratic
+        charge = float(self.charges[quadratic.starts[chosen] + fixed[chosen] - 1].sum())
+        df = int(quadratic.solve(fixed[None])[2][0])
+        return self.scoring.bound(deviance, df + more, len(chosen) + more, charge, more)
+
+    def _remember(self, sizes: Ints) -> None:
+        if not (self.models[self.scores < np.inf] == sizes).all(axis=1).any():
+            scores = np.append(self.scores, self.scoring.score_fit(self.working.refit(sizes)))
+            order = np.argsort(scores, kind="stable")[:BEST_FEW]
+            self.scores, self.models = scores[order], np.concatenate([self.models, sizes[None]])[order]
+
+    def lower_bound(self) -> float:
+        return min(bound for _, _, bound in self.nodes)
+
+
+def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
+    """The leader and the best of the other sizes, with room to spare."""
+    order = search.scores.argsort(kind="stable")[:BEST_FEW]
+    scores, models = np.empty(BEST_FEW), np.zeros((BEST_FEW, len(search.working.quadratic.terms)), np.int64)
+    scores.fill(np.inf)
+    scores[: len(order)], models[: len(order), : search.models.shape[1]] = search.scores[order], search.models[order]
+    return scores, models
+
+
+def start_tree(search: SubsetSearch) -> Tree:
+    return (QuadraticTree if search.working.problem.family.quadratic else RefitTree)(search)
