@@ -48,7 +48,10 @@ def select(X: Any, y: Any, **options: Any) -> Selection:
 def _select(table: Table, options: Options, call: tuple[Any, Any, dict[str, Any]]) -> Selection:
     rows, width = table.numbers.shape
     tiny = options.threads is None and rows * (width + len(table.factors)) <= TINY and not len(table.smooth)
-    with nullcontext() if tiny else parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
+    with (
+        nullcontext() if tiny else parallel.using(options.threads),
+        Watch(options.progress, options.time_limit) as watch,
+    ):
         terms = Terms(table, options)
         try:
             return Selection(Origin(*call, options, run(terms, options, watch)))

@@ -58,7 +58,9 @@ class Grouped(Design):
         sizes = np.diff(self.member_starts)
         alone = np.flatnonzero(sizes == 1)
         source, cells = self.members[self.member_starts[alone]], self.design.gram_starts
-        grams[ranges(self.gram_starts[alone], self.gram_starts[alone + 1])] = own[ranges(cells[source], cells[source + 1])]
+        grams[ranges(self.gram_starts[alone], self.gram_starts[alone + 1])] = own[
+            ranges(cells[source], cells[source + 1])
+        ]
         self.fill_grams(np.flatnonzero(sizes > 1), weights, grams)
         return products.take(self.order, axis=1), grams
 

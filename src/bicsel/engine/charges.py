@@ -46,6 +46,8 @@ def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> F
 def _allowed(problem: Problem) -> Flags:
     """A whole term, and each prefix of a curve that ends on a live column."""
     starts, nested = problem.design.starts, problem.terms.nested
-    allowed = np.zeros(starts[-1], bool) if nested is None else np.repeat(nested, np.diff(starts)) & problem.scaling.alive
+    allowed = (
+        np.zeros(starts[-1], bool) if nested is None else np.repeat(nested, np.diff(starts)) & problem.scaling.alive
+    )
     allowed[starts[1:] - 1] = True
     return allowed

@@ -12,7 +12,13 @@ Job = Callable[[Floats, Floats, Local, Floats | None], Any]  # of a tile's block
 
 
 def expand(
-    source: Design, columns: Ints, family: Family, base: Floats, coef: Floats | None, base_coef: Floats, known: int | None
+    source: Design,
+    columns: Ints,
+    family: Family,
+    base: Floats,
+    coef: Floats | None,
+    base_coef: Floats,
+    known: int | None,
 ) -> Sums:
     """The deviance, and the residual's products with the base and with the raw `columns`, whose `coef` may be None.
 
@@ -28,7 +34,9 @@ def total(
     """The sums that `job` returns for each tile, added up."""
     tile = partial(_tile, family.at, coef, base_coef, job)
     vectors = base, family.y, family.weights, family.offset, family.counts
-    return source.fold(columns, tile, *vectors) if family.rowwise else tile(source.block(slice(None), columns), *vectors)
+    return (
+        source.fold(columns, tile, *vectors) if family.rowwise else tile(source.block(slice(None), columns), *vectors)
+    )
 
 
 def _tile(

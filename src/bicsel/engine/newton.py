@@ -44,7 +44,9 @@ def fit_base(null: Quadratic) -> bool:
     return False
 
 
-def fit_model(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None) -> Fit:
+def fit_model(
+    quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None
+) -> Fit:
     """Fit the model that has `sizes` of all the quadratic's terms, from `start` or else the quadratic's solution."""
     (coef,), (deviance,), (df,), pivot = quadratic.solve(sizes[None])
     if quadratic.family.quadratic:

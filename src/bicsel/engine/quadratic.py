@@ -67,7 +67,9 @@ class Quadratic:
 
     def sum_at(self, coef: Floats, base_coef: Floats, job: Job) -> Sums:
         """The sum of `job` over tiles of rows, at these coefficients."""
-        return total(self.source, self.columns, self.family, self.base, self.scaling.to_raw(coef, self.terms), base_coef, job)
+        return total(
+            self.source, self.columns, self.family, self.base, self.scaling.to_raw(coef, self.terms), base_coef, job
+        )
 
     def subset(self, chosen: Ints) -> Self:
         """The quadratic of some of its terms, given by their places in it, with the others fixed at zero."""

@@ -18,7 +18,9 @@ class Scaling:
         self.alive, self.ranks = np.empty(design.width, bool), np.empty(count, np.int64)
 
         def run(share: tuple[int, int]) -> None:
-            standardize(grams, self.cells, self.starts, *share, means, design.shift, total, unit, self.alive, self.ranks)
+            standardize(
+                grams, self.cells, self.starts, *share, means, design.shift, total, unit, self.alive, self.ranks
+            )
 
         spread(run, shares(0, count, 8 * len(grams)))
 

@@ -69,7 +69,9 @@ class Scoring:
                 self.notes.append(f"Unequal weights leave an effective sample size of {share * self.n:,.1f}.")
             if rows <= enough and rows < share * family.rows:
                 share = rows / family.rows
-                self.notes.append(f"Only {rows:,} rows are distinct and the columns could fit them all, so n counts those.")
+                self.notes.append(
+                    f"Only {rows:,} rows are distinct and the columns could fit them all, so n counts those."
+                )
             self.n, self.scale = self.n * share, 1 / share
         self.n = max(self.n, 1.0)
         self.m = self.n - problem.base.rank
@@ -108,7 +110,14 @@ class Scoring:
         n = problem.family.rows if isinstance(criterion, GCV) else self.n
         constants = np.array([form, n, self.m, null, floor, large, max(floor, CHANCE * null), self.scale])
         return make_rule(
-            constants, growth, price, problem.base.rank, self.max_df, float(criterion.multiplicity), self.p, self.max_terms
+            constants,
+            growth,
+            price,
+            problem.base.rank,
+            self.max_df,
+            float(criterion.multiplicity),
+            self.p,
+            self.max_terms,
         )
 
     def charges_of(self, quadratic: Quadratic) -> Floats:
@@ -169,7 +178,9 @@ class Scoring:
         n, m, deviance = float(self.rule[0, scores.N]), self.m, fit.deviance
         formula, parts = criterion.formula, {"n": n, "p": self.p, "k": k, "d": df}
         if family.quadratic:
-            deviance = max(deviance, float(self.rule[0, scores.LARGE_FLOOR if df > self.rule[0, scores.LARGE_DF] else FLOOR]))
+            deviance = max(
+                deviance, float(self.rule[0, scores.LARGE_FLOOR if df > self.rule[0, scores.LARGE_DF] else FLOOR])
+            )
         if self.rule[0, scores.FORM] == scores.MARGINAL:
             u = deviance / self.problem.null_deviance if df else 1.0
             formula = MarginalBIC.gaussian_formula

@@ -46,7 +46,9 @@ class Cox(Family):
         self.events = response.event if self.weights is None else response.event * self.weights
         tied = np.bincount(time, repeats, len(self.times) + 1).astype(np.int64)
         self.tie_times = np.repeat(np.arange(len(tied)), tied)
-        self.fractions = (np.arange(len(self.tie_times)) - (tied.cumsum() - tied)[self.tie_times]) / tied[self.tie_times]
+        self.fractions = (np.arange(len(self.tie_times)) - (tied.cumsum() - tied)[self.tie_times]) / tied[
+            self.tie_times
+        ]
         self.tie_weights = np.bincount(time, self.events, len(tied))[self.tie_times] / tied[self.tie_times]
 
     def by_time(self, per_tie: Floats) -> Floats:

@@ -195,7 +195,9 @@ def _remember(sizes: Ints, its_score: float, scores: Floats, models: Ints) -> bo
 
 
 @step
-def _baseline(gram: Floats, starts: Ints, charges: Floats, rule: Floats, overlap: bool, surpluses: Floats) -> tuple[int, float, float]:
+def _baseline(
+    gram: Floats, starts: Ints, charges: Floats, rule: Floats, overlap: bool, surpluses: Floats
+) -> tuple[int, float, float]:
     """The least rank and charge that a term brings, and the least price of a df. `surpluses` gets each size's excess."""
     price, least_rank, least_charge = np.inf, 1 if overlap else len(gram), np.inf
     for d in range(1, min(rule.shape[1], len(gram) + 1)):
@@ -227,7 +229,9 @@ def branch_and_bound(
     """
     m, p = len(gram), len(starts) - 1
     frames = Frames(pool, counts, indices, values)
-    scratch = Scratch(np.empty((m + 1, m + 1)), np.empty((m, m)), np.empty((5, 2 * m + 2)), np.empty((2, m + 1), np.int64))
+    scratch = Scratch(
+        np.empty((m + 1, m + 1)), np.empty((m, m)), np.empty((5, 2 * m + 2)), np.empty((2, m + 1), np.int64)
+    )
     lower, order, work, coef = np.empty((m, m)), np.empty(m, np.int64), np.empty(m), np.empty(m)
     surpluses, worth, costs, top, limits = np.empty(m), np.empty(p), np.empty(p), np.empty(p + 2), np.empty(p + 2)
     node, sizes, relaxed, pieces = np.empty(p + 4, np.int64), np.empty(p, np.int64), np.empty(m + 2), np.empty((2, 3))
@@ -239,7 +243,12 @@ def branch_and_bound(
         for t in range(p + 1):
             indices[0, 0, t], indices[0, 1, t], nodes[0, t] = t, starts[t], FREE
         for c in range(m):
-            indices[0, 2, c], values[0, GRADIENT, c], values[0, ANCHOR, c], points[0, c] = c, gradient[c], anchor[c], 0.0
+            indices[0, 2, c], values[0, GRADIENT, c], values[0, ANCHOR, c], points[0, c] = (
+                c,
+                gradient[c],
+                anchor[c],
+                0.0,
+            )
             for b in range(m):
                 pool[c * m + b] = gram[c, b]
         nodes[0, FRAME], nodes[0, LOW], nodes[0, HIGH], nodes[0, UNSCORED] = 0, 0, min(p, rule.shape[1] - 1), 1
@@ -317,7 +326,9 @@ def branch_and_bound(
                 price = discount * (limits[below] - limits[high]) / (high - below) if high > below else 0.0
                 price = price if 0 < price < np.inf else discount * limits[high] / slope
                 rate = max(full, 0.0) / slope
-                bound, cost = _relax(frames, frame, node, relaxed, starts, surpluses, price, rate, scratch, pieces, worth)
+                bound, cost = _relax(
+                    frames, frame, node, relaxed, starts, surpluses, price, rate, scratch, pieces, worth
+                )
                 spent += 2 * cost
                 count = 0
                 for t in range(total):  # the largest worths, in falling order
@@ -333,7 +344,11 @@ def branch_and_bound(
                     bound -= top[size - k - 1]
                     slack = discount * limits[size] - bound
                     if size >= node[LOW] and not slack <= 0:
-                        low, high, ratio = min(low, size), size, min(ratio, max(bound, full) / (discount * limits[size]))
+                        low, high, ratio = (
+                            min(low, size),
+                            size,
+                            min(ratio, max(bound, full) / (discount * limits[size])),
+                        )
                         must_enter = max(must_enter, top[size - k] + slack * (1 + 1e-9))
                         must_leave = min(must_leave, top[size - k - 1] - slack * (1 + 1e-9))
                 if low > high:

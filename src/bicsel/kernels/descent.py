@@ -169,7 +169,9 @@ def descend(
                 for c in range(first, last):
                     z += (pull[c] + curvature * coef[c]) ** 2
                 z = np.sqrt(z)
-            share = _shrink(pieces, power, levels[t], bends[t], z, curvature) / z if z > levels[t] * (1 + 1e-12) else 0.0
+            share = (
+                _shrink(pieces, power, levels[t], bends[t], z, curvature) / z if z > levels[t] * (1 + 1e-12) else 0.0
+            )
             for c in range(first, last):
                 move[c - first] = share * (pull[c] + curvature * coef[c]) - coef[c]
             for c in range(first, last):

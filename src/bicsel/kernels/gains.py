@@ -29,7 +29,9 @@ def add_outer(own: Floats, starts: Ints, scale: float, left: Floats, right: Floa
 
 
 @step
-def cost_of_leaving(inverse: Floats, coef: Floats, owners: Ints, term: int, lower: Floats, slots: Ints, v: Floats) -> int:
+def cost_of_leaving(
+    inverse: Floats, coef: Floats, owners: Ints, term: int, lower: Floats, slots: Ints, v: Floats
+) -> int:
     """Find the term's slots in the model, and the `v` whose squared length is the deviance that its leaving adds."""
     rank = 0
     for slot in range(len(owners)):

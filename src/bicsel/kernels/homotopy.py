@@ -34,7 +34,9 @@ def record(
 
 
 @step
-def _next_entry(pull: Floats, drift: Floats, factors: Floats, level: float, sign: Floats, left: int) -> tuple[float, int]:
+def _next_entry(
+    pull: Floats, drift: Floats, factors: Floats, level: float, sign: Floats, left: int
+) -> tuple[float, int]:
     """How far lambda can fall before another column's gradient reaches its penalty, and which column that is."""
     fall, entering = level, -1
     for c in range(len(pull)):

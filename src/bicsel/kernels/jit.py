@@ -1,16 +1,15 @@
 """How every kernel is compiled and cached."""
 
+import re
 import sys
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
-
-# numba notices changes only in a kernel's own file. This stamp, put in each cache name, covers its callees too.
-_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 # Full fastmath would assume away the NaN that the first pass looks for.
 _SETTINGS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -21,7 +20,7 @@ def kernel(function: Callable[..., Any], *, allocates: bool = False) -> Any:
 
     It makes no arrays and so counts no references, which would slow every slice and the compiler too.
     """
-    function.__qualname__ += f"_{_STAMP:08x}"
+    function.__qualname__ += f"_{_stamp(function.__module__):08x}"
     settings = {"nogil": True, "_nrt": allocates, **_SETTINGS}
     try:
         return _by_type(numba.njit(cache=True, **settings)(function))
@@ -41,6 +40,14 @@ def step(function: Callable[..., Any], *, allocates: bool = False) -> Any:
 
 def allocating_step(function: Callable[..., Any]) -> Any:
     return step(function, allocates=True)
+
+
+@cache
+def _stamp(module: str) -> int:
+    """numba notices changes only in a kernel's own file. This stamp, put in its cache name, covers its callees too."""
+    source = Path(__file__).with_name(module.rpartition(".")[2] + ".py").read_text(encoding="utf-8")
+    callees = re.findall(r"^from (bicsel\.kernels\.\w+) import", source, re.MULTILINE)
+    return zlib.crc32((source + str([_stamp(callee) for callee in callees])).encode())
 
 
 def _by_type(compiled: Any) -> Any:

@@ -41,7 +41,9 @@ class Fit(NamedTuple):
 
 
 @allocating_step
-def _start(gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats) -> Fit:
+def _start(
+    gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats
+) -> Fit:
     m, widest, cells = len(gram), 1, 0
     for t in range(len(starts) - 1):
         widest = max(widest, starts[t + 1] - starts[t])
@@ -337,7 +339,14 @@ def explore(
 
 @allocating_kernel
 def neighbours(
-    gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats, sizes: Ints
+    gram: Floats,
+    gradient: Floats,
+    anchor: Floats,
+    value: float,
+    starts: Ints,
+    charges: Floats,
+    rule: Floats,
+    sizes: Ints,
 ) -> Ints:
     """Rows of (term that leaves, term that enters, its size): the best add, and each term's drop and best swap."""
     fit = _start(gram, gradient, anchor, value, starts, charges, rule)

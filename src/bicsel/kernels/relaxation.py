@@ -51,7 +51,9 @@ def invert(factor: Floats, size: int, inverse: Floats, work: Floats) -> None:
 
 
 @step
-def choose_diagonal(gram: Floats, inverse: Floats, starts: Ints, factor: Floats, work: Floats, diagonal: Floats) -> None:
+def choose_diagonal(
+    gram: Floats, inverse: Floats, starts: Ints, factor: Floats, work: Floats, diagonal: Floats
+) -> None:
     """A large D, constant within each term, with gram - D verified to be positive definite.
 
     That is D <= 1 / inverse. A column whose estimate is entangled with many others gets a smaller share, so that one

@@ -25,7 +25,10 @@ def bend_by_risk_sets(block: Floats, cells: Ints, risk: Floats, curvature: Float
         for time in range(moments.shape[1]):
             at_risk, failing = sums[2 * time], sums[2 * time + 1]
             passed += moments[0, time] * at_risk - moments[1, time] * failing
-            sums[2 * time], sums[2 * time + 1] = passed, passed - moments[1, time] * at_risk + moments[2, time] * failing
+            sums[2 * time], sums[2 * time + 1] = (
+                passed,
+                passed - moments[1, time] * at_risk + moments[2, time] * failing,
+            )
         for i in range(len(cells)):
             out[c, i] = curvature[i] * block[c, i] - risk[i] * sums[np.uint64(cells[i])]
     return out

@@ -17,7 +17,14 @@ LINEAR, SMALL_SAMPLE, GENERALIZED = range(3)  # the charge for d: d times a pric
 
 @allocating_kernel
 def make_rule(
-    constants: Floats, growth: int, price: float, base_rank: int, max_df: int, multiplicity: float, p: int, max_terms: int
+    constants: Floats,
+    growth: int,
+    price: float,
+    base_rank: int,
+    max_df: int,
+    multiplicity: float,
+    p: int,
+    max_terms: int,
 ) -> Floats:
     rule = np.empty((3, max(len(constants), max_df + 2)))
     rule.fill(np.inf)

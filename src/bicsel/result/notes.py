@@ -39,7 +39,10 @@ def _on_columns(outcome: Outcome) -> Iterator[str]:
         owners = np.unique(np.searchsorted(starts, redundant, side="right") - 1).tolist()
         if owners := [term for term in owners if terms.shape(term, 2) != "smooth"]:
             yield f"Kept columns that are constant or repeat earlier ones get a coefficient of 0: {_named(outcome, owners)}."
-    if not outcome.penalized and fit.df < sum(problem.scaling.alive[starts[t] : starts[t] + size].sum() for t, size in zip(fit.quadratic.terms, fit.sizes, strict=True)):
+    if not outcome.penalized and fit.df < sum(
+        problem.scaling.alive[starts[t] : starts[t] + size].sum()
+        for t, size in zip(fit.quadratic.terms, fit.sizes, strict=True)
+    ):
         yield "The selected terms overlap. A column that the others determine gets a coefficient of 0 and costs no df."
 
 
@@ -47,7 +50,11 @@ def _on_fit(outcome: Outcome, options: Options) -> Iterator[str]:
     problem, scoring, fit = outcome.working.problem, outcome.scoring, outcome.fit
     if scoring.is_exact(problem.null_deviance):
         constant = not problem.family.y.any()
-        yield "The response is constant, so the model is the intercept alone." if constant else "The base model is an exact fit."
+        yield (
+            "The response is constant, so the model is the intercept alone."
+            if constant
+            else "The base model is an exact fit."
+        )
     elif scoring.is_exact(fit.deviance):
         yield "This is an exact fit: the residuals are rounding error, and the smallest such model wins."
     if len(giants := np.flatnonzero(problem.kept > problem.terms.kept)):
@@ -63,7 +70,11 @@ def _on_fit(outcome: Outcome, options: Options) -> Iterator[str]:
         yield "The chosen model's fit did not converge, so its coefficients and its score are not reliable."
     at_cap = len(fit.sizes) >= scoring.max_terms or fit.df >= scoring.max_df
     if scoring.is_capped and at_cap and 0 < len(fit.sizes) < len(problem.candidates):
-        advice = "Set max_terms to look further." if scoring.is_default else "This criterion overfits when columns are many; use the default one."
+        advice = (
+            "Set max_terms to look further."
+            if scoring.is_default
+            else "This criterion overfits when columns are many; use the default one."
+        )
         yield f"The winner is at the size limit of {scoring.max_terms} terms and {scoring.max_df} df. {advice}"
     elif options.max_terms and len(fit.sizes) == options.max_terms < len(problem.candidates):
         yield f"The winner is at max_terms = {options.max_terms}; a larger model might score better."

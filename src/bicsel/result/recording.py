@@ -22,7 +22,9 @@ class Layout:
         terms, design, base, quadratic = problem.terms, problem.design, problem.base, fit.quadratic
         self.problem, self.fit = problem, fit
         sizes = dict(zip(quadratic.terms.tolist(), fit.sizes.tolist(), strict=True))
-        sizes |= {term: int(design.starts[term + 1] - design.starts[term]) for term in np.flatnonzero(problem.kept).tolist()}
+        sizes |= {
+            term: int(design.starts[term + 1] - design.starts[term]) for term in np.flatnonzero(problem.kept).tolist()
+        }
         for term in sizes:  # a curve with one df is a straight line, and is stored as one
             if problem.ranks[term] == 1 and terms.shape(term, 1) == "linear":
                 sizes[term] = 1
@@ -31,7 +33,9 @@ class Layout:
 
         # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.
         row_of = {column: row for row, column in enumerate(self.columns.tolist(), 1)}
-        self.map = np.zeros((len(self.columns) + 2, base.rank + len(fit.coef)))  # the last row takes what is not in the model
+        self.map = np.zeros(
+            (len(self.columns) + 2, base.rank + len(fit.coef))
+        )  # the last row takes what is not in the model
         self.map[[0, *(row_of[column] for column in base.columns.tolist())], : base.rank] = base.to_raw[:, base.first :]
         own = problem.scaling.to_raw(np.eye(len(fit.coef)), quadratic.terms).T
         self.map[[row_of.get(column, -1) for column in quadratic.columns.tolist()], base.rank :] = own
@@ -99,7 +103,9 @@ class Layout:
                 part = slice(0, 0)
             if member.spline is not None and terms.splines is not None and shape != "linear":
                 knots, basis = terms.splines.basis(member.spline)
-                spline = Spline(tuple(knots.tolist()), terms.splines.order, tuple(map(tuple, basis[: len(coef)].tolist())))
+                spline = Spline(
+                    tuple(knots.tolist()), terms.splines.order, tuple(map(tuple, basis[: len(coef)].tolist()))
+                )
             columns.append(
                 Column(
                     table.names[member.position], member.position, tuple(coef[part].tolist()), tuple(means[part].tolist()),
@@ -137,7 +143,9 @@ def record_of(outcome: Outcome, options: Options) -> Record:
         rows_used=problem.design.rows,
         candidate_terms=scoring.p,
         dispersion=scoring.dispersion if problem.family.name == "poisson" and scoring.is_default else None,
-        aliases={terms.name(t): tuple(map(terms.name, problem.aliases[t])) for t in layout.sizes if t in problem.aliases},
+        aliases={
+            terms.name(t): tuple(map(terms.name, problem.aliases[t])) for t in layout.sizes if t in problem.aliases
+        },
         notes=(*table.notes, *notes_on(outcome, options)),
         refit=layout.uncertainty(refit, scoring.dispersion),
         version=__version__,

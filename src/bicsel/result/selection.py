@@ -76,7 +76,9 @@ class Selection:
     def origin(self, purpose: str) -> Origin:
         """The data and the search behind this result."""
         if self._origin is None:
-            raise InputError(f"{purpose} needs the data, which a loaded model does not hold. Run bicsel.select on it again.")
+            raise InputError(
+                f"{purpose} needs the data, which a loaded model does not hold. Run bicsel.select on it again."
+            )
         return self._origin
 
     @property
@@ -91,7 +93,9 @@ class Selection:
             chosen = problem.kept.copy()
             chosen[self._origin.outcome.fit.quadratic.terms] = True
             return np.sort(problem.terms.positions[chosen])
-        return np.array(sorted(column.position for term in self.record.model.terms for column in term.columns), np.int64)
+        return np.array(
+            sorted(column.position for term in self.record.model.terms for column in term.columns), np.int64
+        )
 
     @cached_property
     def coef(self) -> Mapping[str, float]:

@@ -75,7 +75,9 @@ def _table(record: Record) -> Iterator[str]:
             rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
     widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
     for row in rows:
-        padded = (cell.ljust(w) if at < 2 else cell.rjust(w) for at, (cell, w) in enumerate(zip(row, widths, strict=True)))
+        padded = (
+            cell.ljust(w) if at < 2 else cell.rjust(w) for at, (cell, w) in enumerate(zip(row, widths, strict=True))
+        )
         yield ("  " + "  ".join(padded)).rstrip()
     if brief and any(term.shape in ("factor", "group") for term in model.terms):
         yield "  Each level's coefficient is in coef, tidy() and --json."
@@ -83,14 +85,20 @@ def _table(record: Record) -> Iterator[str]:
 
 def _shape(term: Term) -> str:
     levels = term.columns[0].levels
-    return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}" if term.shape == "factor" and levels else term.shape
+    return (
+        f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
+        if term.shape == "factor" and levels
+        else term.shape
+    )
 
 
 def _verdict(record: Record) -> Iterator[str]:
     yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
     parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
     yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
-    level = "" if record.level is None else f" at lambda = {record.level:.6g}" + ("" if record.penalized else ", refitted")
+    level = (
+        "" if record.level is None else f" at lambda = {record.level:.6g}" + ("" if record.penalized else ", refitted")
+    )
     yield from _wrapped("Search     ", f"{record.method}{level}; it stopped because {record.stop_reason}.")
     gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
     yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"

@@ -41,7 +41,9 @@ class PathSearch:
         reason = "no term could be added" if not scoring.max_terms else "the path ended" if path.ended else None
         while reason is None:
             cheap = path.knots and len(self.working.quadratic.columns) < 64
-            reach = scoring.max_terms if cheap else min(max(size + size // 3 + 4, self.least_df // 2), scoring.max_terms)
+            reach = (
+                scoring.max_terms if cheap else min(max(size + size // 3 + 4, self.least_df // 2), scoring.max_terms)
+            )
             path.advance(48 if self.working.problem.family.quadratic else 6, reach)
             size = int(np.count_nonzero(path.points.sizes[-1]))
             reason = self._reason_to_stop(size)
@@ -70,7 +72,9 @@ class PathSearch:
             return "the full model's deviance shows that no larger model can win" if proven else None
         if size < np.count_nonzero(points.sizes[best]) + 5 or points.rank[-1] < self.least_df:
             return None
-        unshrunk = scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
+        unshrunk = (
+            scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
+        )
         if unshrunk[-2:].min() > scores[best] + MARGIN * scoring.price():
             return f"larger models trail the best by over {MARGIN} terms' price, even unshrunk"
         return None
@@ -143,12 +147,22 @@ class PathSearch:
     def outcome(self, index: int, fit: Fit, score: float, reason: str) -> Outcome:
         points, rows = self.path.points, self.working.problem.family.rows
         outcome = Outcome(
-            self.working, self.scoring, points.sizes[index], fit, float(self.scoring.shown(score)), self._candidates, reason
+            self.working,
+            self.scoring,
+            points.sizes[index],
+            fit,
+            float(self.scoring.shown(score)),
+            self._candidates,
+            reason,
         )
         outcome.level = float(self.path.weighting.shown(points.levels[index], rows))
         outcome.penalized = not self.refit and bool(len(fit.sizes))
         if failed := len(points.converged) - np.count_nonzero(points.converged):
-            verdict = "The chosen one did, but one of those might have won." if points.converged[index] else "The chosen one is among them."
+            verdict = (
+                "The chosen one did, but one of those might have won."
+                if points.converged[index]
+                else "The chosen one is among them."
+            )
             outcome.notes.append(f"{failed} of the path's {len(points.levels)} fits did not converge. {verdict}")
             fit.converged &= bool(points.converged[index])
         return outcome
@@ -161,7 +175,10 @@ class PathSearch:
         scores, df = by_trace or (self.scores(), self.df())
         within = scores < np.inf
         within[0] = True
-        deviance, levels = points.unshrunk if self.refit else points.deviance, self.path.weighting.shown(points.levels, family.rows)
+        deviance, levels = (
+            points.unshrunk if self.refit else points.deviance,
+            self.path.weighting.shown(points.levels, family.rows),
+        )
         parts = (points.sizes, deviance, df, self.scoring.shown(scores), levels, points.coef)
         return Candidates(*(part[within] for part in parts))
 

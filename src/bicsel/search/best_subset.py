@@ -61,7 +61,9 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome
             break
     if done:
         return _proven(search)
-    why = "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
+    why = (
+        "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
+    )
     outcome = search.outcome("")
     outcome.stop_reason = f"the time limit was reached after {tree.visited:,} nodes; {why}"
     lowest = max(tree.lower_bound(), scoring.bound(0.0, 1, 1, 0.0, 1))
@@ -135,7 +137,9 @@ def _search_harder(search: SubsetSearch) -> None:
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()
         scores = follower.scores()
-        _, first = np.unique(np.count_nonzero(path.points.sizes, axis=1)[order := np.argsort(scores)], return_index=True)
+        _, first = np.unique(
+            np.count_nonzero(path.points.sizes, axis=1)[order := np.argsort(scores)], return_index=True
+        )
         seeds = order[np.sort(first)]  # the best support of each size, best first
         seeds = seeds[scores[seeds] < np.inf]
         if np.count_nonzero(search.leader):

@@ -42,11 +42,20 @@ def cross_validate(search: PathSearch, start: Callable[[Problem, float], Path], 
     within = (np.count_nonzero(points.sizes, axis=1) <= scoring.max_terms)[: len(scores)]
     best = int(np.where(within, scores, np.inf).argmin())
     if criterion.one_se:
-        error = math.sqrt(float(held[:, 0] @ (losses[:, best] / held[:, 0] - scores[best]) ** 2) / held.sum() / (len(folds) - 1))
+        error = math.sqrt(
+            float(held[:, 0] @ (losses[:, best] / held[:, 0] - scores[best]) ** 2) / held.sum() / (len(folds) - 1)
+        )
         best = int((scores <= scores[best] + error).argmax())
     outcome = search.outcome(best, search.fit_at(best), scores[best], reason)
     levels = path.weighting.shown(points.levels, problem.family.rows)
-    parts = (points.sizes, points.unshrunk if search.refit else points.deviance, search.df(), scores, levels, points.coef)
+    parts = (
+        points.sizes,
+        points.unshrunk if search.refit else points.deviance,
+        search.df(),
+        scores,
+        levels,
+        points.coef,
+    )
     outcome.candidates = lambda: Candidates(*(part[: len(scores)][within] for part in parts))
     return outcome
 
@@ -55,7 +64,9 @@ def _training_shares(problem: Problem, count: int, seed: int) -> list[Floats]:
     """Classes and events are dealt out evenly, so that no fold trains without them."""
     response, rows = problem.terms.table.response, problem.design.rows
     if rows < max(count, 4):
-        raise InputError(f"Criterion 'cv' has {count} folds and the data {rows} rows. Ask for fewer, as in CV(folds=3).")
+        raise InputError(
+            f"Criterion 'cv' has {count} folds and the data {rows} rows. Ask for fewer, as in CV(folds=3)."
+        )
     order = np.random.default_rng(seed).permutation(rows)
     strata = response.values if response.family == "binomial" else response.event
     if strata is not None:
@@ -88,5 +99,9 @@ def _held_out(path: Path, whole: Family, first: int, last: int, refit: bool) -> 
     else:
         etas = list(working.quadratic.linear_predictor(path.points.coef[indices], path.points.base_coef[indices]))
     # Each family scaled its relative weights to its own rows.
-    scale = 1.0 if whole.weights is None or family.weights is None else (whole.weights @ family.weights) / (family.weights @ family.weights)
+    scale = (
+        1.0
+        if whole.weights is None or family.weights is None
+        else (whole.weights @ family.weights) / (family.weights @ family.weights)
+    )
     return np.array([whole.local(eta).deviance - scale * family.local(eta).deviance for eta in etas])

@@ -112,7 +112,16 @@ class Path:
         weighting = self.weighting
         factors, estimates, ridges = weighting.of(quadratic.terms)
         return trace_grid(
-            *quadratic.arrays, factors, estimates, weighting.pieces, weighting.power, ridges, levels, start, most_terms, SWEEPS
+            *quadratic.arrays,
+            factors,
+            estimates,
+            weighting.pieces,
+            weighting.power,
+            ridges,
+            levels,
+            start,
+            most_terms,
+            SWEEPS,
         )
 
     def _newton_points(self, levels: Floats, most_terms: int) -> Points:
@@ -120,14 +129,18 @@ class Path:
         coef = self.points.coef[-1]
         tolerance = 1e-7 * self.working.problem.null_deviance
         for level in levels.tolist():
-            coef, sizes, deviance, converged = self.solve_at(quadratic, level, coef, min(tolerance, 1e-3 * level * level))
+            coef, sizes, deviance, converged = self.solve_at(
+                quadratic, level, coef, min(tolerance, 1e-3 * level * level)
+            )
             _, (unshrunk,), (rank,), _ = quadratic.solve(sizes[None])
             rows.append((level, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank))
             if np.count_nonzero(sizes) > most_terms or deviance < 1e-3 * self.working.problem.null_deviance:
                 break
         return Points(*map(np.array, zip(*rows, strict=True)))
 
-    def solve_at(self, quadratic: Quadratic, level: float, coef: Floats, tolerance: float) -> tuple[Floats, Ints, float, bool]:
+    def solve_at(
+        self, quadratic: Quadratic, level: float, coef: Floats, tolerance: float
+    ) -> tuple[Floats, Ints, float, bool]:
         """Proximal Newton at one lambda. The Hessian is renewed only when it mispredicts the deviance."""
         levels = np.array([level])
         for attempt in range(NEWTON_STEPS):
@@ -172,7 +185,8 @@ class Path:
         self.checked = first + min(exact.min(), earliest[working.outside].min(initial=len(levels)))
         kept = Points(*(part[: self.checked] for part in points))
         self.points = kept._replace(
-            coef=working.padded(kept.coef, len(quadratic.columns)), sizes=working.padded(kept.sizes, len(quadratic.terms))
+            coef=working.padded(kept.coef, len(quadratic.columns)),
+            sizes=working.padded(kept.sizes, len(quadratic.terms)),
         )
         if self.checked == len(points.levels):
             return True
@@ -192,7 +206,9 @@ class Path:
         values, vectors = np.linalg.eigh(scaled @ scaled.T)
         missed = np.cumsum(vectors**2 * np.maximum(values, 0), axis=1)
         allowed = (DOUBT * float(self.weighting.factors[self.working.outside].min()) / unit) ** 2
-        spare = np.count_nonzero(missed.max(axis=0) + 1e-14 * values[-1] < allowed) * (not len(self.weighting.estimates))
+        spare = np.count_nonzero(missed.max(axis=0) + 1e-14 * values[-1] < allowed) * (
+            not len(self.weighting.estimates)
+        )
         rank = min(4 * math.ceil(max(len(levels) - spare, 1) / 4), len(levels))  # the kernels take four at a time
         mix, directions, doubts = None, residuals, np.zeros(len(levels))
         if rank < len(levels):
@@ -210,7 +226,14 @@ class Path:
         return earliest, urgency
 
     def _test(
-        self, pulls: Floats, starts: Ints, doubts: Floats, levels: Floats, terms: Ints | slice, earliest: Ints, urgency: Floats
+        self,
+        pulls: Floats,
+        starts: Ints,
+        doubts: Floats,
+        levels: Floats,
+        terms: Ints | slice,
+        earliest: Ints,
+        urgency: Floats,
     ) -> None:
         factors, estimates, _ = self.weighting.of(terms)
         find_suspects(pulls, starts, doubts, levels, self.weighting.pieces, factors, estimates, earliest, urgency)

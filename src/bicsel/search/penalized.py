@@ -29,7 +29,9 @@ def search_path(problem: Problem, scoring: Scoring, penalty: Penalty, options: O
             estimates = _least_squares(working)
             if estimates is None:
                 working, estimates = WorkingSet(problem), _first_lasso(problem, options, watch)
-        return Path(working, weighting_of(penalty, problem, estimates), top, knots=not isinstance(scoring.criterion, CV))
+        return Path(
+            working, weighting_of(penalty, problem, estimates), top, knots=not isinstance(scoring.criterion, CV)
+        )
 
     search = PathSearch(start(problem), scoring, options.refits, watch)
     if isinstance(scoring.criterion, CV):
@@ -65,13 +67,17 @@ def _first_lasso(problem: Problem, options: Options, watch: Watch) -> Floats:
         path.advance(48, most)
         path.check()
     sizes, ranks = np.count_nonzero(path.points.sizes, axis=1), path.points.rank
-    return _by_term(path.working, path.points.coef[np.append((sizes > most) | (ranks > scoring.max_df), True).argmax() - 1])
+    return _by_term(
+        path.working, path.points.coef[np.append((sizes > most) | (ranks > scoring.max_df), True).argmax() - 1]
+    )
 
 
 def _given_estimates(problem: Problem, initial: Floats) -> Floats:
     terms = problem.terms
     if initial.shape != (len(terms.table.names),) or not np.isfinite(initial).all():
-        raise InputError(f"AdaptiveLasso's initial needs one finite number for each of the {len(terms.table.names):,} columns.")
+        raise InputError(
+            f"AdaptiveLasso's initial needs one finite number for each of the {len(terms.table.names):,} columns."
+        )
     if problem.design.width > terms.count:
         raise InputError("AdaptiveLasso's initial works only where every term is one numeric column.")
     scales = problem.scaling.factors

@@ -19,7 +19,9 @@ class Weighting:
     pieces: Floats
     factors: Floats  # infinite for a term that stays out
     power: float = 1.0
-    estimates: Floats = field(default_factory=lambda: NOTHING)  # one-step SCAD: the length of each term's first estimate
+    estimates: Floats = field(
+        default_factory=lambda: NOTHING
+    )  # one-step SCAD: the length of each term's first estimate
     ridges: Floats = field(default_factory=lambda: NOTHING)  # elastic net: each term's ridge penalty per unit of lambda
     has_knots: bool = False  # whether the path is linear between knots
 

@@ -77,7 +77,9 @@ class RefitTree:
         self.charges, self.widths = self.scoring.charges_of(quadratic), np.diff(quadratic.starts)
         self.scores, self.models = np.full(BEST_FEW, np.inf), np.zeros((BEST_FEW, len(self.widths)), np.int64)
         self._remember(search.leader)
-        self.nodes = [(np.zeros_like(self.widths), np.ones(len(self.widths), bool), -np.inf)]  # fixed sizes, free, bound
+        self.nodes = [
+            (np.zeros_like(self.widths), np.ones(len(self.widths), bool), -np.inf)
+        ]  # fixed sizes, free, bound
         self.visited = 0
 
     def run(self, work: float, wanted: int) -> bool:

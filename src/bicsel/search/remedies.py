@@ -17,7 +17,11 @@ def giant_terms(outcome: Outcome) -> Ints:
     """The terms without which the deviance would be over n times larger. They inflate g, and so every other's price."""
     fit, scoring = outcome.fit, outcome.scoring
     n, quadratic = scoring.n, fit.quadratic
-    if not quadratic.family.quadratic or fit.deviance * n >= scoring.problem.null_deviance or scoring.is_exact(fit.deviance):
+    if (
+        not quadratic.family.quadratic
+        or fit.deviance * n >= scoring.problem.null_deviance
+        or scoring.is_exact(fit.deviance)
+    ):
         return quadratic.terms[:0]
     without = quadratic.solve(fit.sizes * ~np.eye(len(fit.sizes), dtype=bool))[1]
     return quadratic.terms[without > n * fit.deviance]

@@ -35,7 +35,9 @@ def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outc
         watch.report("Stepping", len(steps) / (len(steps) + 5))
     search.leader = steps[-1]
     outcome = search.outcome("no single add or drop lowers the score")
-    outcome.candidates = lambda: scored(working, scoring, np.array([working.padded(s, len(outcome.sizes)) for s in steps]))
+    outcome.candidates = lambda: scored(
+        working, scoring, np.array([working.padded(s, len(outcome.sizes)) for s in steps])
+    )
     return outcome
 
 

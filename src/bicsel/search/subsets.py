@@ -56,7 +56,9 @@ class SubsetSearch:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
         count = len(quadratic.terms)
         self.leader = working.padded(self.leader, count)
-        seeds = self.leader[None] if seeds is None else np.concatenate([self.leader[None], working.padded(seeds, count)])
+        seeds = (
+            self.leader[None] if seeds is None else np.concatenate([self.leader[None], working.padded(seeds, count)])
+        )
         rows = min(count, scoring.max_terms) + 2
         scores, models = np.empty(rows), np.zeros((rows, count), np.int64)
         scores.fill(np.inf)
@@ -119,7 +121,9 @@ class SubsetSearch:
         fit = working.refit(sizes, EXACT)
         if self.watch.cut_short:
             reason = "the time limit was reached"
-        return Outcome(working, scoring, sizes, fit, float(scoring.shown(scoring.score_fit(fit))), self._candidates, reason)
+        return Outcome(
+            working, scoring, sizes, fit, float(scoring.shown(scoring.score_fit(fit))), self._candidates, reason
+        )
 
     def _candidates(self) -> Candidates:
         count = len(self.working.quadratic.terms)
