@@ -17,39 +17,39 @@ KNOT_PLACINGS = ("quantile", "uniform")
 SPLINE_SIZES = ("chosen", "fixed")
 
 
-def _option(default: Any, kind: str, text: str, choices: tuple[str, ...] = ()) -> Any:
+def option(default: Any, kind: str, text: str, choices: tuple[str, ...] = ()) -> Any:
     """`kind` tells the command how to read the flag."""
     return field(default=default, metadata={"kind": kind, "help": text, "choices": choices})
 
 
 @dataclass(frozen=True)
 class Options:
-    method: str | Penalty = _option("auto", "method", "How to search.", METHODS)
-    criterion: str | Criterion = _option("auto", "criterion", "How to score a model.", ("auto", *CRITERIA))
-    family: str = _option("auto", "choice", "The kind of response.", FAMILIES)
-    keep: Any = _option(None, "columns", "Columns that are in every model, unpenalized.")
-    exclude: Any = _option(None, "columns", "Columns to leave out.")
-    categorical: Any = _option(None, "columns", "Columns to treat as factors, though they hold numbers.")
-    smooth: Any = _option(None, "columns", "Columns that may act through a curve, or 'all'.")
-    groups: Any = _option(None, "per-column", "A label per column; columns with one label enter and leave together.")
-    weights: Any = _option(None, "column", "Relative row weights; scaling them changes nothing.")
-    counts: Any = _option(None, "column", "How many times each row was observed.")
-    offset: Any = _option(None, "column", "A known part of the linear predictor, such as log exposure.")
-    refit: bool | None = _option(None, "switch", "Score and return the unpenalized fit of each model on a path.")
-    missing: str = _option("auto", "choice", "What to do with incomplete rows.", MISSING)
-    max_terms: int | None = _option(None, "integer", "The most terms to select, kept ones apart.")
-    penalty_factor: Any = _option(None, "per-column", "A multiplier of each column's penalty; 0 keeps the column.")
-    screened_from: int | None = _option(None, "integer", "The number of candidates before your own screening.")
-    spline_order: int | None = _option(None, "integer", "The splines' degree plus one (default 4, cubic).")
-    knots: int | None = _option(None, "integer", "The number of interior knots of each spline.")
-    knot_placing: str | None = _option(None, "choice", "Where the knots go.", KNOT_PLACINGS)
-    spline_size: str | None = _option(None, "choice", "Whether the criterion sets each curve's size.", SPLINE_SIZES)
-    time_limit: float | None = _option(None, "number", "Seconds after which to return the best model so far.")
-    threads: int | None = _option(None, "integer", "The number of cores to use (default: all).")
-    progress: bool | Callable[[str, float], None] | None = _option(
+    method: str | Penalty = option("auto", "method", "How to search.", METHODS)
+    criterion: str | Criterion = option("auto", "criterion", "How to score a model.", ("auto", *CRITERIA))
+    family: str = option("auto", "choice", "The kind of response.", FAMILIES)
+    keep: Any = option(None, "columns", "Columns that are in every model, unpenalized.")
+    exclude: Any = option(None, "columns", "Columns to leave out.")
+    categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
+    smooth: Any = option(None, "columns", "Columns that may act through a curve, or 'all'.")
+    groups: Any = option(None, "per-column", "A label per column; columns with one label enter and leave together.")
+    weights: Any = option(None, "column", "Relative row weights; scaling them changes nothing.")
+    counts: Any = option(None, "column", "How many times each row was observed.")
+    offset: Any = option(None, "column", "A known part of the linear predictor, such as log exposure.")
+    refit: bool | None = option(None, "switch", "Score and return the unpenalized fit of each model on a path.")
+    missing: str = option("auto", "choice", "What to do with incomplete rows.", MISSING)
+    max_terms: int | None = option(None, "integer", "The most terms to select, kept ones apart.")
+    penalty_factor: Any = option(None, "per-column", "A multiplier of each column's penalty; 0 keeps the column.")
+    screened_from: int | None = option(None, "integer", "The number of candidates before your own screening.")
+    spline_order: int | None = option(None, "integer", "The splines' degree plus one (default 4, cubic).")
+    knots: int | None = option(None, "integer", "The number of interior knots of each spline.")
+    knot_placing: str | None = option(None, "choice", "Where the knots go.", KNOT_PLACINGS)
+    spline_size: str | None = option(None, "choice", "Whether the criterion sets each curve's size.", SPLINE_SIZES)
+    time_limit: float | None = option(None, "number", "Seconds after which to return the best model so far.")
+    threads: int | None = option(None, "integer", "The number of cores to use (default: all).")
+    progress: bool | Callable[[str, float], None] | None = option(
         None, "switch", "Show progress on long work (default: when standard error is a terminal)."
     )
-    seed: int | None = _option(None, "integer", "The seed of the folds under criterion 'cv'.")
+    seed: int | None = option(None, "integer", "The seed of the folds under criterion 'cv'.")
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":
@@ -125,7 +125,7 @@ class Options:
                     raise InputError(f"{name} has no effect without smooth.")
 
 
-NAMES = tuple(option.name for option in fields(Options))
+NAMES = tuple(item.name for item in fields(Options))
 _CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
 _COUNTS: dict[str, tuple[int, ...]] = {
     "max_terms": (0,),

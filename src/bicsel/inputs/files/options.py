@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from bicsel.errors import InputError
 from bicsel.spec.checks import require_count
-from bicsel.spec.options import _option as option
+from bicsel.spec.options import option
 
 _LAYOUT = ("header_row", "decimal", "date_order")
 _STATISTICAL = ("encoding", "value_labels")
