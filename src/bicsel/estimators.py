@@ -43,6 +43,8 @@ class _Selector(SelectorMixin, BaseEstimator):
     def _checked(self, X: Any, fitting: bool) -> Any:
         """A frame stays as it is, so that its text and dates reach `select`, which also finds what is not finite."""
         if is_frame_or_series(X) and len(X.shape) == 2:
+            if hasattr(X, "set_axis"):  # scikit-learn walks the names, which is slow while pandas holds them in Arrow
+                X = X.set_axis(X.columns.astype(object), axis=1)
             return validate_data(self, X, reset=fitting, skip_check_array=True)
         finite = False if fitting else True if self.missing == "error" else "allow-nan"
         return validate_data(self, X, reset=fitting, ensure_all_finite=finite, ensure_min_samples=1 + fitting)

@@ -5,6 +5,8 @@ its help: the summary, a blank line, then examples. It imports numerical librari
 """
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -57,6 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     terminal.tolerate_any_character()
+    atexit.register(gc.freeze)  # spares a last collection, which would go through all of numba
     try:
         parser = build_parser()
         arguments = parser.parse_args(argv)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from bicsel.cli import flags, terminal
+from bicsel.cli import flags, startup, terminal
 from bicsel.errors import InputError
 from bicsel.files import require_writable
 from bicsel.inputs.files.options import FileOptions
@@ -19,7 +19,8 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
-    from bicsel.inputs.files.reader import read_table
+    with startup.loading():
+        from bicsel.inputs.files.reader import read_table
 
     frame, notes = read_table(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
     for note in notes:

@@ -7,7 +7,7 @@ examples:
 
 import argparse
 
-from bicsel.cli import output, terminal
+from bicsel.cli import output, startup, terminal
 
 # scikit-learn calls the six blood measurements s1 to s6.
 _NAMES = ("age", "sex", "bmi", "blood_pressure", "cholesterol", "ldl", "hdl", "tch", "log_triglycerides", "glucose")
@@ -26,9 +26,10 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.json:
         terminal.show(_INTRODUCTION)
 
-    from sklearn.datasets import load_diabetes
+    with startup.loading():
+        from sklearn.datasets import load_diabetes
 
-    from bicsel.api import select
+        from bicsel.api import select
 
     measurements, progression = load_diabetes(return_X_y=True, scaled=False)
     table = dict(zip(_NAMES, measurements.T, strict=True), progression=progression)

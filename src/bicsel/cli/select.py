@@ -13,7 +13,7 @@ Columns are given by name, by a pattern such as 'gene_*', or by position from 0 
 
 import argparse
 
-from bicsel.cli import data, output
+from bicsel.cli import data, output, startup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,6 @@ def run(arguments: argparse.Namespace) -> None:
     output.check_outputs(arguments, arguments.data)
     X, y, options = data.read_job(arguments)
 
-    from bicsel.api import select
-
+    with startup.loading():
+        from bicsel.api import select
     output.deliver(select(X, y, **options), arguments)

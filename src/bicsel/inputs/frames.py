@@ -4,6 +4,7 @@ narwhals says what each type means. Whole blocks go through the library's own ca
 for each column and a frame may have 200,000.
 """
 
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -35,27 +36,27 @@ class FrameSource:
                 raise InputError(f"X must be a data frame or an array, not {type(frame).__name__}.")
             self.library, frame = str(other.implementation), other.to_polars()
         self.frame = frame
-        self.names = list(map(str, frame.columns.tolist())) if self.is_pandas else frame.columns
-        if self.is_pandas:
-            require_distinct(self.names)
         self.rows = frame.shape[0]
-        self._types: list[Any] | None = None
+        self.names: list[str] = frame.columns.tolist() if self.is_pandas else frame.columns
+        if self.is_pandas and not (frame.columns.inferred_type == "string" and frame.columns.is_unique):
+            self.names = list(map(str, self.names))
+            require_distinct(self.names)
 
-    @property
-    def types(self) -> list[Any]:
-        if self._types is None:
-            self._types = list(self.frame.dtypes)
-        return self._types
+    @cached_property
+    def _classes(self) -> list[type]:
+        """Of each column's type. The types themselves are slow to hash: a categorical one reads all its levels."""
+        return list(map(type, self.frame.dtypes.tolist() if self.is_pandas else self.frame.dtypes))
+
+    @cached_property
+    def _distinct_classes(self) -> set[type]:
+        return set(self._classes)
 
     def irregular(self) -> list[int]:
-        # Hashing pandas' categorical types reads all their levels, so each type is known by its class there.
-        keys = list(map(type, self.types))
-        example = dict(zip(keys, range(len(keys)), strict=True))
-        others = {key for key, index in example.items() if not self._holds_numbers(index)}
-        return [index for index, key in enumerate(keys) if key in others] if others else []
+        others = {kind for kind in self._distinct_classes if not self._holds_numbers(self._classes.index(kind))}
+        return [index for index, kind in enumerate(self._classes) if kind in others] if others else []
 
     def _holds_numbers(self, index: int) -> bool:
-        if self.is_pandas and type(self.types[index]).__name__ in ("ArrowDtype", "SparseDtype"):
+        if self._classes[index].__name__ in ("ArrowDtype", "SparseDtype"):
             return False  # one class for many types
         kind = nw.from_native(self._series(index), series_only=True).dtype
         return (kind.is_integer() and kind not in (nw.Int128, nw.UInt128)) or kind.is_float() or kind == nw.Boolean
@@ -69,18 +70,19 @@ class FrameSource:
     def block(self, indices: Ints) -> tuple[Any, Ints]:
         if not len(indices):
             return np.empty((self.rows, 0)), indices
-        kinds = set(map(type, self.types))
-        if len(kinds) == 1 and len(indices) >= (1 - _MOST_IGNORED) * len(self.names):
+        uniform = len(self._distinct_classes) == 1
+        if uniform and len(indices) >= (1 - _MOST_IGNORED) * len(self.names):
             part, indices = self.frame, np.arange(len(self.names))
         elif self.is_pandas:
             part = self.frame.iloc[:, indices]
         else:
             part = self.frame[[self.names[index] for index in indices.tolist()]]
-        return storages.native((_pandas_numbers if self.is_pandas else _polars_numbers)(part)), indices
+        numbers = _pandas_numbers(part, uniform) if self.is_pandas else _polars_numbers(part)
+        return storages.native(numbers), indices
 
 
-def _pandas_numbers(frame: Any) -> np.ndarray:
-    kinds = set(frame.dtypes.tolist())
+def _pandas_numbers(frame: Any, uniform: bool) -> np.ndarray:
+    kinds = {frame.iloc[:, 0].dtype} if uniform else set(frame.dtypes.tolist())
     if all(isinstance(kind, np.dtype) for kind in kinds):
         return frame.to_numpy(dtype=np.result_type(*kinds))
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
