@@ -5,7 +5,8 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from bicsel.cli import flags, startup, terminal
+from bicsel import collector
+from bicsel.cli import flags, terminal
 from bicsel.errors import InputError
 from bicsel.files import require_writable
 from bicsel.inputs.files.options import FileOptions
@@ -19,7 +20,7 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
-    with startup.loading():
+    with collector.loading():
         from bicsel.inputs.files.reader import read_table
 
     frame, notes = read_table(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)

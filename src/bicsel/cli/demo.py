@@ -7,7 +7,8 @@ examples:
 
 import argparse
 
-from bicsel.cli import output, startup, terminal
+from bicsel import collector
+from bicsel.cli import output, terminal
 
 # scikit-learn calls the six blood measurements s1 to s6.
 _NAMES = ("age", "sex", "bmi", "blood_pressure", "cholesterol", "ldl", "hdl", "tch", "log_triglycerides", "glucose")
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.json:
         terminal.show(_INTRODUCTION)
 
-    with startup.loading():
+    with collector.loading():
         from sklearn.datasets import load_diabetes
 
         from bicsel.api import select

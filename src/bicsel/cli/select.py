@@ -13,7 +13,8 @@ Columns are given by name, by a pattern such as 'gene_*', or by position from 0 
 
 import argparse
 
-from bicsel.cli import data, output, startup
+from bicsel import collector
+from bicsel.cli import data, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,6 @@ def run(arguments: argparse.Namespace) -> None:
     output.check_outputs(arguments, arguments.data)
     X, y, options = data.read_job(arguments)
 
-    with startup.loading():
+    with collector.loading():
         from bicsel.api import select
     output.deliver(select(X, y, **options), arguments)

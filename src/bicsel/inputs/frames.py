@@ -10,6 +10,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from bicsel import collector
 from bicsel.arrays import Ints
 from bicsel.errors import InputError
 from bicsel.inputs import storages
@@ -45,7 +46,8 @@ class FrameSource:
     @cached_property
     def _classes(self) -> list[type]:
         """Of each column's type. The types themselves are slow to hash: a categorical one reads all its levels."""
-        return list(map(type, self.frame.dtypes.tolist() if self.is_pandas else self.frame.dtypes))
+        with collector.paused():  # polars makes an object for each column
+            return list(map(type, self.frame.dtypes.tolist() if self.is_pandas else self.frame.dtypes))
 
     @cached_property
     def _distinct_classes(self) -> set[type]:
