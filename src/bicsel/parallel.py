@@ -62,6 +62,11 @@ def using(threads: int | None) -> Iterator[None]:
                 _shared.blas_limit.restore_original_limits()
 
 
+def allowed() -> int:
+    """How many threads the current call may use."""
+    return _threads.get()
+
+
 def spread(job: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """`job` on each item, in order of result. The caller works too, so a busy pool delays nothing."""
     helpers = min(_threads.get(), len(items)) - 1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
+from bicsel.design.prints import Prints, block_prints
 from bicsel.parallel import shares, spread
 
 TILE = 1 << 16  # values in a tile of rows: about the size of a core's cache
@@ -30,6 +31,7 @@ class Design(ABC):
     holds_columns = True  # whether the columns of a working set are worth copying into memory
     prefers_gram = False  # whether a pass costs so much that one Gram matrix of everything should serve
     cheap_tiles = True  # whether reading a few rows costs in proportion; if not, columns are fetched whole
+    is_sparse = False  # whether `multiply`, `inner` and `gram` cost far less than a fold over dense tiles
 
     @abstractmethod
     def block(self, rows: slice, columns: Ints) -> Floats:
@@ -123,6 +125,13 @@ class Design(ABC):
             for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * width // 512)):
                 cells = ranges(self.gram_starts[batch], self.gram_starts[batch + 1])
                 grams[cells] = self.fold(self.columns_of(batch), job, weights)[0].ravel()
+
+    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
+        """A fingerprint of each row's values in these columns, given a key for each column."""
+        total, stride = np.zeros(self.rows, np.uint64), max(1, SPAN // self.rows)
+        for at in range(0, len(columns), stride):
+            total += block_prints(self.block(slice(None), columns[at : at + stride]), keys[at : at + stride])
+        return total
 
 
 def _inner(block: Floats, vectors: Floats) -> Sums:

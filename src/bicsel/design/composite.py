@@ -1,11 +1,13 @@
 """Designs made of designs: several side by side, and one with its terms merged into groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
-from bicsel.design.base import Design, ranges, starts_of
+from bicsel.arrays import Flags, Floats, Ints
+from bicsel.design.base import Design, Sums, ranges, starts_of
+from bicsel.design.prints import Prints
+from bicsel.kernels.scaling import own_grams
 
 
 class SideBySide(Design):
@@ -22,11 +24,20 @@ class SideBySide(Design):
 
     def block(self, rows: slice, columns: Ints) -> Floats:
         out = np.empty((len(columns), len(range(self.rows)[rows])))
+        for part, mine, own in self._split(columns):
+            out[mine] = part.block(rows, own)
+        return out
+
+    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
+        prints = (part.row_prints(own, keys[mine]) for part, mine, own in self._split(columns))
+        return sum(prints, np.zeros(self.rows, np.uint64))
+
+    def _split(self, columns: Ints) -> Iterator[tuple[Design, Flags, Ints]]:
+        """Each part that has some of the columns, which of them those are, and its own numbers for them."""
         owners = np.searchsorted(self.first_columns, columns, side="right") - 1
         for index, part in enumerate(self.parts):
             if (mine := owners == index).any():
-                out[mine] = part.block(rows, columns[mine] - self.first_columns[index])
-        return out
+                yield part, mine, columns[mine] - self.first_columns[index]
 
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         products, grams = zip(*(part.scan(vectors, weights) for part in self.parts), strict=True)
@@ -47,10 +58,33 @@ class Grouped(Design):
         self.rows, self.nbytes, self.shift = design.rows, design.nbytes, design.shift[self.order]
         self.starts = starts_of(np.diff(design.starts)[members])[member_starts]
         self.holds_columns, self.cheap_tiles = design.holds_columns, design.cheap_tiles
-        self.prefers_gram = design.prefers_gram
+        self.prefers_gram, self.is_sparse = design.prefers_gram, design.is_sparse
 
     def block(self, rows: slice, columns: Ints) -> Floats:
         return self.design.block(rows, self.order[columns])
+
+    def fold(self, columns: Ints, job: Callable[..., Sums], *vectors: Floats | None) -> Sums:
+        return self.design.fold(self.order[columns], job, *vectors)
+
+    def multiply(self, columns: Ints, coef: Floats) -> Floats:
+        return self.design.multiply(self.order[columns], coef)
+
+    def inner(self, columns: Ints, vectors: Floats) -> Floats:
+        return self.design.inner(self.order[columns], vectors)
+
+    def gram(self, columns: Ints, weights: Floats | None, vectors: Floats) -> Sums:
+        return self.design.gram(self.order[columns], weights, vectors)
+
+    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
+        return self.design.row_prints(self.order[columns], keys)
+
+    def fill_grams(self, terms: Ints, weights: Floats | None, grams: Floats) -> None:
+        if not self.is_sparse:
+            return super().fill_grams(terms, weights, grams)
+        batches = np.diff(self.starts)[terms].cumsum() // 256
+        for batch in np.split(terms, np.flatnonzero(np.diff(batches)) + 1) if len(terms) else ():
+            gram = self.gram(self.columns_of(batch), weights, np.empty((0, self.rows)))[0]
+            own_grams(gram, self.starts, self.gram_starts, batch, grams)
 
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         products, own = self.design.scan(vectors, weights)
@@ -65,5 +99,6 @@ class Grouped(Design):
         return products.take(self.order, axis=1), grams
 
     def sweep(self, vectors: Floats) -> Iterator[tuple[int, Floats]]:
-        products = np.concatenate([part for _, part in self.design.sweep(vectors)], axis=1)
+        runs = sorted(self.design.sweep(vectors), key=lambda run: run[0])
+        products = np.concatenate([part for _, part in runs], axis=1)
         yield 0, products.take(self.order, axis=1)

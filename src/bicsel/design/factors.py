@@ -1,6 +1,7 @@
 """Factors as their codes. The indicator columns, one per level but the first, are built only on request."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -11,11 +12,19 @@ from bicsel.inputs.table import Factor
 
 class Factors(Design):
     def __init__(self, factors: Sequence[Factor]) -> None:
-        self.codes = np.array([factor.codes for factor in factors], np.int32)
+        self.codes = np.array([factor.codes for factor in factors], np.int16)
         # A factor with one level gets a column of zeros, and is left out like any constant.
         self.starts = starts_of([max(len(factor.levels) - 1, 1) for factor in factors])
-        self.rows, self.nbytes = self.codes.shape[1], 2 * self.codes.nbytes
+        self.rows, self.nbytes = self.codes.shape[1], 8 * self.codes.size
         self.shift = np.zeros(self.starts[-1])
+
+    def part(self, terms: Ints, rows: slice) -> "Factors":
+        """Some of the factors at some of the rows, with all their levels."""
+        part = copy(self)
+        vars(part).pop("gram_starts", None)
+        part.codes, part.starts = self.codes[terms, rows], starts_of(np.diff(self.starts)[terms])
+        part.rows, part.shift = part.codes.shape[1], np.zeros(part.starts[-1])
+        return part
 
     def block(self, rows: slice, columns: Ints) -> Floats:
         terms = np.searchsorted(self.starts, columns, side="right") - 1

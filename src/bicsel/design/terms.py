@@ -7,6 +7,7 @@ import numpy as np
 
 from bicsel.arrays import Flags, Floats, Ints
 from bicsel.design.base import Design, starts_of
+from bicsel.design.chunked import Chunked
 from bicsel.design.composite import Grouped, SideBySide
 from bicsel.design.factors import Factors
 from bicsel.design.splines import SplineLayout, Splines
@@ -93,13 +94,20 @@ class Terms:
         parts: list[tuple[Design, Ints]] = [(numbers, straight)] if (straight >= 0).any() else []
         self.first_factor = len(straight) if parts else 0
         self.first_spline = self.first_factor + len(table.factors)
-        if table.factors:
-            parts.append((Factors(table.factors), np.array([factor.position for factor in table.factors])))
-        if smooth.any():
-            self.splines = Splines(numbers, np.flatnonzero(smooth), _spline_layout(table, options))
+        factors = Factors(table.factors) if table.factors else None
+        if factors is not None:
+            parts.append((factors, np.array([factor.position for factor in table.factors])))
+        layout = _spline_layout(table, options) if smooth.any() else None
+        if layout is not None:
+            columns = np.flatnonzero(smooth)
+            knots = numbers.knots(columns, layout) if isinstance(numbers, Chunked) else None
+            self.splines = Splines(numbers, columns, layout, knots)
             parts.append((self.splines, positions[smooth]))
         designs, owners = zip(*parts, strict=True)
-        return designs[0] if len(parts) == 1 else SideBySide(designs), np.concatenate(owners)
+        whole = designs[0] if len(parts) == 1 else SideBySide(designs)
+        if isinstance(numbers, Chunked):
+            whole = numbers.standing_for(whole, factors, self.splines, layout)
+        return whole, np.concatenate(owners)
 
     def _group(self) -> None:
         assert self.table.groups is not None

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from bicsel.arrays import Floats, Ints
-from bicsel.design.base import Design, Sums
+from bicsel.design.base import SPAN, Design, Sums
 from bicsel.families.base import Family, Local
 
 Job = Callable[[Floats, Floats, Local, Floats | None], Any]  # of a tile's block, base rows, derivatives and counts
@@ -25,6 +27,8 @@ def expand(
     Unless `known` is None there follow the Hessian's parts: base by base, and for the columns from `known` on,
     base by those and those by all.
     """
+    if source.is_sparse and len(columns):
+        return _by_products(source, columns, family, base, coef, base_coef, known)
     return total(source, columns, family, base, coef, base_coef, partial(_derivatives, known))
 
 
@@ -57,3 +61,27 @@ def _derivatives(known: int | None, block: Floats, base: Floats, local: Local, _
         return sums
     bent = local.bend(base)
     return *sums, bent.dot(base.T), bent @ block[known:].T, local.gram(block, known)
+
+
+def _by_products(
+    source: Design, columns: Ints, family: Family, base: Floats, coef: Floats | None, base_coef: Floats,
+    known: int | None,
+) -> Sums:  # fmt: skip
+    """The same sums from the design's own products, for one whose tiles would be nearly all zeros."""
+    eta = base_coef.dot(base)
+    if coef is not None:
+        eta += source.multiply(columns, coef)
+    local = family.local(eta)
+    sums = local.deviance, base.dot(local.residual)
+    if known is None:
+        return *sums, source.inner(columns, local.residual[None])[0]
+    bent = local.bend(base)
+    vectors = np.concatenate([local.residual[None], bent])
+    if family.rowwise:
+        gram, products = source.gram(columns, local.curvature, vectors)
+        rows = gram[known:]
+    else:  # the Hessian is not diagonal, so a few columns at a time are made dense and bent
+        products, stride = source.inner(columns, vectors), max(4, SPAN // source.rows)
+        blocks = (source.block(slice(None), columns[at : at + stride]) for at in range(known, len(columns), stride))
+        rows = np.concatenate([source.inner(columns, local.bend(block)) for block in blocks])
+    return *sums, products[0], bent.dot(base.T), products[1:, known:], rows

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
-from bicsel.design.base import Design, Sums, add
+from bicsel.design.base import Design
+from bicsel.design.prints import block_prints, column_keys, scrambled
 from bicsel.kernels.scaling import find_twins
 
 NEAR = 2e-5  # fingerprints have unit spread; copies that went through float32 still agree this well
@@ -42,26 +43,9 @@ def distinct_rows(design: Design, columns: Ints, responses: Floats, enough: int)
     count = np.count_nonzero(head[1:] != head[:-1]) + 1
     if count > enough or count == len(responses):
         return int(count)
-    rows = slice(0, 16 * enough + 1024)  # a corner of the data nearly always settles it
-    for block in (design.block(rows, columns[:48]), None):
-        prints = _row_prints(block) if block is not None else _all_row_prints(design, columns)
-        count = len(np.unique(prints + 1j * responses[: len(prints)]))
-        if count > enough or count == len(responses):
-            break
-    return int(count)
-
-
-def _row_prints(block: Floats, salt: int = 0) -> Floats:
-    """Element-wise arithmetic gives equal rows equal sums, which BLAS does not promise."""
-    spread = np.abs(block).max(axis=1, keepdims=True)
-    shares = np.random.default_rng(salt).uniform(1, 2, spread.shape) / np.where(spread > 0, spread, 1)
-    return np.ascontiguousarray(block * shares).sum(axis=0)
-
-
-def _all_row_prints(design: Design, columns: Ints) -> Floats:
-    width, total = max(1, (1 << 22) // design.rows), None
-    for at in range(0, len(columns), width):
-        part: Sums = (_row_prints(design.block(slice(None), columns[at : at + width]), at),)
-        total = add(total, part)
-    assert total is not None
-    return total[0]
+    keys, prints = column_keys(len(columns)), scrambled(responses[: 16 * enough + 1024])
+    corner = design.block(slice(0, len(prints)), columns[:48])  # nearly always settles it
+    count = len(np.unique(prints + block_prints(corner, keys[:48])))
+    if count > enough or count == len(responses):
+        return count
+    return len(np.unique(scrambled(responses) + design.row_prints(columns, keys)))
