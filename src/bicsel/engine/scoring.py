@@ -58,7 +58,7 @@ class Scoring:
                 columns = np.concatenate([columns, problem.base.columns])
             outcomes = response.values if response.event is None else response.values * (2 * response.event - 1)
             distinct = distinct_rows(problem.design, columns, outcomes, enough)
-            rows = distinct if distinct <= enough else rows
+            rows = distinct if distinct <= enough else math.ceil(family.rows)
         else:  # one term cannot overfit by being chosen, however few distinct rows there are
             rows = math.ceil(family.rows)
         self.room = rows - problem.base.rank

@@ -9,9 +9,9 @@ So under every penalty a term stays at zero just as long as its gradient is with
 import numpy as np
 
 from bicsel.arrays import Flags, Floats, Ints
-from bicsel.kernels.homotopy import gradient_at, record
+from bicsel.kernels.homotopy import record
 from bicsel.kernels.jit import allocating_kernel, kernel, step
-from bicsel.kernels.supports import add_multiple, backward, dot, forward
+from bicsel.kernels.supports import add_multiple, backward, dot, forward, gradient_at
 
 
 @step

@@ -4,16 +4,7 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, step
-from bicsel.kernels.supports import add_multiple, append, backward, forward
-
-
-@step
-def gradient_at(gram: Floats, gradient: Floats, anchor: Floats, coef: Floats, out: Floats) -> None:
-    for c in range(len(coef)):
-        out[c] = gradient[c]
-    for c in range(len(coef)):
-        if coef[c] != anchor[c]:
-            add_multiple(out, anchor[c] - coef[c], gram[c], len(coef))
+from bicsel.kernels.supports import add_multiple, append, backward, forward, gradient_at
 
 
 @step

@@ -1,5 +1,6 @@
 """How every kernel is compiled and cached."""
 
+import gc
 import re
 import sys
 import zlib
@@ -61,14 +62,22 @@ class _FirstCompile(event.Listener):
     """Explains the wait, once."""
 
     said = False
+    paused_for: Any = None
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            return
+        if not self.said:
             self.said = True
             print("bicsel: compiling for this machine; later runs skip this wait.", file=sys.stderr, flush=True)
+        if gc.isenabled():  # collecting the compiler's millions of small objects takes a fifth of its time
+            gc.disable()
+            self.paused_for = started.data["dispatcher"]
 
     def on_end(self, ended: Any) -> None:
-        pass
+        if ended.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
 event.register("numba:compile", _FirstCompile())

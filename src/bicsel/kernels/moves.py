@@ -9,10 +9,9 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.kernels.gains import add_outer, cost_of_leaving, entry_gains
-from bicsel.kernels.homotopy import gradient_at
 from bicsel.kernels.jit import allocating_kernel, allocating_step, step
 from bicsel.kernels.scores import score
-from bicsel.kernels.supports import ALIASED, add_multiple, dot, solve_support
+from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
 
 BETTER = 1e-7  # a smaller fall in the score is a tie
 DEVIANCE, CHARGE, PEAK, VALUE, WORK = range(5)

@@ -27,6 +27,15 @@ def add_multiple(target: Floats, scale: float, source: Floats, length: int) -> N
 
 
 @step
+def gradient_at(gram: Floats, gradient: Floats, anchor: Floats, coef: Floats, out: Floats) -> None:
+    for c in range(len(coef)):
+        out[c] = gradient[c]
+    for c in range(len(coef)):
+        if coef[c] != anchor[c]:
+            add_multiple(out, anchor[c] - coef[c], gram[c], len(coef))
+
+
+@step
 def forward(lower: Floats, x: Floats, size: int) -> None:
     """Solve lower @ new x = x in place."""
     for i in range(size):

@@ -1,12 +1,12 @@
 """Proving that no subset scores better, or finding the one that does."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
-from bicsel.kernels.bounds import BOUND, SMALL, TIE, branch_and_bound
+from bicsel.kernels.bounds import BOUND, SMALL, TIE, branch_and_bound, plant
+from bicsel.kernels.frames import RELAXATION
 from bicsel.search.subsets import SubsetSearch
 
 WIDEST = 2000  # columns; past this, even the first bound takes seconds
@@ -27,45 +27,29 @@ class Tree(Protocol):
         """No model that is still to be ruled out scores below this."""
 
 
-@dataclass
-class _Branches:
-    """The open nodes of one worker, with the frames that they refer to."""
-
-    pool: Floats
-    counts: Ints
-    indices: Ints
-    values: Floats
-    nodes: Ints
-    points: Floats
-    pending: int
-
-
 class QuadraticTree:
     """Branch and bound on a complete working set of Gaussian data, from the search's best models."""
 
     def __init__(self, search: SubsetSearch) -> None:
-        quadratic, self.scoring = search.working.quadratic, search.scoring
-        self.problem = (*quadratic.arrays, self.scoring.charges_of(quadratic), self.scoring.rule)
+        quadratic, scoring = search.working.quadratic, search.scoring
         m, p = len(quadratic.columns), len(quadratic.terms)
         self.scores, self.models = best_few(search)
-        depth = min(self.scoring.max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
-        self.branches = _Branches(
-            np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64),
-            np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 4)),
-            np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2)), -1,
-        )  # fmt: skip
-        self.visited = 0
+        depth = min(scoring.max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
+        pool, counts = np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64)
+        frames = pool, counts, np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 6))
+        scratch = np.empty((3, m + 1, m + 1)), np.empty((5, m + 1)), np.empty((4, m + 1), np.int64), np.empty((6, m + 2))
+        nodes, self.points = np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2))
+        plant(*quadratic.arrays, *frames, nodes, self.points)
+        problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
+        self.arrays = *problem, *frames, *scratch, RELAXATION, nodes, self.points, self.scores, self.models
+        self.pending, self.visited = 1, 0
 
     def run(self, work: float, wanted: int) -> bool:
-        branches = self.branches
-        branches.pending, visited = branch_and_bound(
-            *self.problem, *vars(branches).values(), self.scores, self.models, wanted, work
-        )
-        self.visited += visited
-        return not branches.pending
+        self.pending, self.visited = branch_and_bound(*self.arrays, self.pending, self.visited, wanted, work)
+        return not self.pending
 
     def lower_bound(self) -> float:
-        return float(self.branches.points[: self.branches.pending, BOUND].min())
+        return float(self.points[: self.pending, BOUND].min())
 
 
 class RefitTree:
