@@ -21,7 +21,7 @@ def table(X=X, y=Y, inspect=False, **options):
 
 
 @pytest.mark.parametrize(
-    "array", [X, np.asfortranarray(X), X[:, ::2], X.astype(np.float32), X.astype(np.int8), X > 0, sparse.csr_array(X)]
+    "array", [X, np.asfortranarray(X), X[:, ::2], X.astype(np.float32), X.astype(np.int8), X > 0, sparse.csc_array(X)]
 )
 def test_numbers_are_handed_on_uncopied(array):
     assert table(array).numbers is array

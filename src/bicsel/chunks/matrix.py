@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.arrays import Flags, Floats, Ints
-from bicsel.chunks.schedulers import Task, constant
+from bicsel.chunks.schedulers import Task
 from bicsel.chunks.stores import Beside, Store
 
 
@@ -48,8 +48,9 @@ class Chunks:
         strips = np.searchsorted(self.store.column_starts, self.columns[columns], side="right")
         return np.split(columns, np.flatnonzero(np.diff(strips)) + 1) if len(columns) else []
 
-    def only_rows(self, used: Flags) -> "Chunks":
-        assert self.used is None
+    def only_rows(self, stays: Flags) -> "Chunks":
+        used = np.ones(len(stays), bool) if self.used is None else self.used.copy()
+        used[used] = stays
         return replace(self, used=used)
 
     def only_columns(self, stays: Flags) -> "Chunks":
@@ -60,18 +61,18 @@ class Chunks:
         more = self.store.column_starts[-1] + np.arange(extra.shape[1])
         return replace(self, store=Beside(self.store, extra), columns=np.concatenate([self.columns, more]))
 
-    def task(self, function: Callable[..., Any], bands: Sequence[int], columns: Ints, *inputs: Task) -> Task:
+    def task(self, function: Callable[..., Any], bands: Sequence[int], columns: Ints, *inputs: Any) -> Task:
         """`function` of the array of these bands by these rising columns, and of `inputs`. It runs near the chunks."""
         store, strips = self.store, self.strips(columns)
         reads = [store.read(band, self.columns[strip]) for band in bands for strip in strips]
         masks = [None if self.used is None else self.used[slice(*store.row_starts[b : b + 2])] for b in bands]
         fills = None if self.fills is None else self.fills[columns]
-        return store.scheduler.call(partial(_apply, function, masks, len(strips), fills), *reads, *inputs)
+        return Task(partial(_apply, function, masks, len(strips), fills), (*reads, *inputs))
 
-    def shared(self, *vectors: np.ndarray | None) -> dict[int, Task]:
+    def cut_up(self, *vectors: np.ndarray | None) -> dict[int, Task]:
         """For each band, a task that gives its part of these vectors, whose last axis runs over the rows."""
         return {
-            band: constant(self.store.scheduler, tuple(v if v is None else v[..., rows] for v in vectors))
+            band: Task.giving(tuple(v if v is None else v[..., rows] for v in vectors))
             for band, rows in self.bands.items()
         }
 
@@ -88,7 +89,9 @@ class Chunks:
         self, job: Callable[[Ints], Callable[..., Any]], strips: list[Ints], each: int, *vectors: np.ndarray | None
     ) -> Iterator[Any]:
         """For each strip, the sum over bands of `job(strip)(chunk, vectors)`, which has `each` values for a column."""
-        shared, width = self.shared(*vectors), max(map(len, strips), default=0)
+        shared, width = self.cut_up(*vectors), max(map(len, strips), default=0)
+        if len(strips) > 1:
+            shared = {band: self.store.scheduler.share(task) for band, task in shared.items()}
 
         def group(strip: Ints) -> list[Task]:
             function = job(strip)
@@ -99,10 +102,16 @@ class Chunks:
     def column(self, index: int) -> np.ndarray:
         return np.concatenate(list(self.by_band(np.array, list(self.bands), np.array([index]), 1)))[:, 0]
 
-    def first_row(self) -> Floats:
+    def typical_values(self) -> Floats:
+        """A value of each column, or near one."""
+        if self.fills is not None:
+            return self.fills
         band, strips = next(iter(self.bands)), self.strips()
         width = max(map(len, strips), default=0)
-        groups = ([self.task(_first_row, [band], strip)] for strip in strips)
+        if self.used is None or self.used[self.store.row_starts[band]]:
+            groups = ([Task(_first_row, (self.store.read_top(band, self.columns[strip]),))] for strip in strips)
+        else:
+            groups = ([self.task(_first_row, [band], strip)] for strip in strips)
         return np.concatenate([np.empty(0), *self.totals(groups, self.height * width, width)])
 
 
@@ -113,7 +122,7 @@ def _first_row(values: np.ndarray) -> Floats:
 def _apply(
     function: Callable[..., Any], masks: list[Flags | None], strips: int, fills: Floats | None, *inputs: Any
 ) -> Any:
-    """The first inputs are the chunks, band by band. They may be a worker's or the user's own, so none is written to."""
+    """The first inputs are the chunks, band by band. They may be the user's own, so none is written to."""
     bands = []
     for at, mask in enumerate(masks):
         band = _joined(inputs[at * strips : (at + 1) * strips], 1)

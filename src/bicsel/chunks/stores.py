@@ -1,13 +1,16 @@
 """Where chunks lie. A *band* is a run of rows, a *strip* is a run of columns, and a chunk is one of each."""
 
+import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bicsel.arrays import Ints
-from bicsel.chunks.schedulers import Dask, Scheduler, Task, Threads, constant
+from bicsel.chunks.schedulers import Dask, Scheduler, Task, Threads
 from bicsel.errors import InputError
 
 CHUNK = 1 << 22  # values, where the size is ours to choose
@@ -22,6 +25,10 @@ class Store(ABC):
     def read(self, band: int, columns: Ints) -> Task:
         """A task that gives an array of rows by `columns`, which rise and lie in one strip. NaN is a missing value."""
 
+    def read_top(self, band: int, columns: Ints) -> Task:
+        """As `read`, where the first row is enough."""
+        return self.read(band, columns)
+
 
 class ArrayStore(Store):
     """An array, usually memory-mapped, cut so that each chunk is one stretch of its file."""
@@ -34,7 +41,7 @@ class ArrayStore(Store):
         self.column_starts = cuts(width, CHUNK // rows if by_columns else width)
 
     def read(self, band: int, columns: Ints) -> Task:
-        return self.scheduler.call(partial(take, columns, self.array[slice(*self.row_starts[band : band + 2])]))
+        return Task(partial(take, columns, self.array[slice(*self.row_starts[band : band + 2])]))
 
 
 class DaskArrayStore(Store):
@@ -51,7 +58,7 @@ class DaskArrayStore(Store):
 
     def read(self, band: int, columns: Ints) -> Task:
         strip = np.searchsorted(self.column_starts, columns[0], side="right") - 1
-        return self.scheduler.call(partial(take, columns - self.column_starts[strip]), self.chunks[band, strip])
+        return Task(partial(take, columns - self.column_starts[strip]), (self.chunks[band, strip],))
 
 
 class Beside(Store):
@@ -65,7 +72,10 @@ class Beside(Store):
     def read(self, band: int, columns: Ints) -> Task:
         if columns[0] < (first := self.column_starts[-2]):
             return self.store.read(band, columns)
-        return constant(self.scheduler, take(columns - first, self.extra[slice(*self.row_starts[band : band + 2])]))
+        return Task.giving(take(columns - first, self.extra[slice(*self.row_starts[band : band + 2])]))
+
+    def read_top(self, band: int, columns: Ints) -> Task:
+        return (self.store.read_top if columns[0] < self.column_starts[-2] else self.read)(band, columns)
 
 
 def cuts(length: int, step: int) -> Ints:
@@ -76,4 +86,14 @@ def take(columns: Ints, values: np.ndarray) -> np.ndarray:
     """Rising columns of an array; a view if they are a run."""
     run = columns[-1] - columns[0] == len(columns) - 1
     values = values[:, columns[0] : columns[-1] + 1] if run else values[:, columns]
-    return values.astype(np.float64).filled(np.nan) if isinstance(values, np.ma.MaskedArray) else values
+    return np.ma.filled(values.astype(np.float64), np.nan) if hasattr(values, "mask") else values
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        advice = " On a cluster, every worker must find the file at this path." * (not os.path.exists(path))
+        raise InputError(f"Cannot read {path}: {reason}.{advice}") from None

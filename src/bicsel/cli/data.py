@@ -14,16 +14,19 @@ from bicsel.spec.options import Options
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
-    text = "A CSV or TSV file (also .gz, .bz2, .xz, .zip), Parquet, Excel, Stata, SPSS or SAS; - is standard input."
+    text = (
+        "A CSV or TSV file (also .gz, .bz2, .xz, .zip), Excel, Stata, SPSS or SAS; - is standard input. "
+        "Of any size: Parquet (a file, a folder or a quoted glob), .npy, or PLINK .bed."
+    )
     parser.add_argument("data", metavar="DATA", help=text)
     flags.add_flags(parser, "reading the file (detected unless given)", FileOptions)
 
 
 def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
     with collector.loading():
-        from bicsel.inputs.files.reader import read_table
+        from bicsel.inputs.files.large import open_data
 
-    frame, notes = read_table(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
+    frame, notes = open_data(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
     for note in notes:
         terminal.note(note)
     return frame

@@ -20,6 +20,8 @@ from bicsel.design.prints import Prints
 from bicsel.design.splines import SplineLayout, Splines
 
 GATHERED = 1 << 25  # values that one task may gather from several chunks
+CHEAP_GRAM = 1000  # columns up to which the Gram matrix of everything costs less than reading the chunks five times
+VECTORS = 100  # of the rows' length, which a search may hold if it has no such matrix
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,11 @@ class Chunked(Design):
 
     def __init__(self, chunks: Chunks) -> None:
         self.chunks, (self.rows, width) = chunks, chunks.shape
-        self.shift = self.centres = chunks.first_row() if chunks.fills is None else chunks.fills
+        self.shift = self.centres = chunks.typical_values()
         self.starts, self.nbytes = np.arange(width + 1), memory.share(8 * self.rows * width)
         widest = max(map(len, chunks.strips()), default=0)
-        self.prefers_gram = width <= 2 * widest or chunks.height * width <= GATHERED
+        gathers = width <= 2 * widest or chunks.height * width <= GATHERED
+        self.prefers_gram = gathers and (width <= CHEAP_GRAM or 8 * VECTORS * self.rows > memory.limit())
         self.first_factor = self.first_spline = width
         self.factors: Factors | None = None
         self.splines: Splines | None = None
@@ -109,11 +112,11 @@ class Chunked(Design):
     def fold(self, columns: Ints, job: Callable[..., Sums], *vectors: Floats | None) -> Sums:
         if self._is_local(columns):
             return super().fold(columns, job, *vectors)
-        chunks, shared = self.chunks, self.chunks.shared(*vectors)
+        chunks, cut = self.chunks, self.chunks.cut_up(*vectors)
         needed, own, recipe_for = self._plan(columns)
         action = partial(_fold, own, job)
         tasks = [
-            chunks.task(partial(recipe_for(rows).apply, action), [band], needed, shared[band])
+            chunks.task(partial(recipe_for(rows).apply, action), [band], needed, cut[band])
             for band, rows in chunks.bands.items()
         ]
         return next(chunks.totals([tasks], chunks.height * len(needed), len(columns) ** 2))

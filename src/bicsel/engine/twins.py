@@ -40,9 +40,9 @@ def twin_terms(prints: Floats, positions: Ints, confirm: Callable[[Ints, Ints], 
 def distinct_rows(design: Design, columns: Ints, responses: Floats, enough: int) -> int:
     """How many rows differ in the response or in `columns`; any number above `enough` once that many are certain."""
     head = np.sort(responses[: 2 * enough + 2])
-    count = np.count_nonzero(head[1:] != head[:-1]) + 1
+    count = int(np.count_nonzero(head[1:] != head[:-1])) + 1
     if count > enough or count == len(responses):
-        return int(count)
+        return count
     keys, prints = column_keys(len(columns)), scrambled(responses[: 16 * enough + 1024])
     corner = design.block(slice(0, len(prints)), columns[:48])  # nearly always settles it
     count = len(np.unique(prints + block_prints(corner, keys[:48])))

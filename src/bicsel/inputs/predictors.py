@@ -9,6 +9,7 @@ import numpy as np
 
 from bicsel.arrays import Ints
 from bicsel.errors import InputError
+from bicsel.inputs import storages
 from bicsel.inputs.names import listed
 from bicsel.inputs.sources import Source
 from bicsel.inputs.text import interpret, without_marks
@@ -53,6 +54,7 @@ def sort_columns(
     position_of = np.full(len(source.names), -1)
     position_of[indices] = np.arange(len(indices))
     position_of[indices[list(excluded)]] = -1
+    position_of[list(getattr(source, "ids", ()))] = -1
     left_out: dict[str, list[str]] = {}
     if source.named and len(indices) > 1:
         for position in _numeric_ids(source, indices, names, excluded | asked_for):
@@ -131,12 +133,16 @@ def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: se
 
 
 def _add_numbers(predictors: Predictors, converted: dict[int, np.ndarray]) -> None:
-    """Merges these columns into the matrix, in the order of their positions."""
+    """Merges these columns into the matrix: in the order of their positions, or after a matrix that stays put."""
+    predictors.dates.update(position for position, values in converted.items() if values.dtype.kind == "M")
+    if storages.stays_put(predictors.numbers):
+        extra = np.array([as_floats(values) for values in converted.values()]).T
+        predictors.numbers = storages.chunked(predictors.numbers).beside(extra)
+        predictors.number_positions = np.append(predictors.number_positions, list(converted))
+        return
     positions = np.sort([*predictors.number_positions.tolist(), *converted])
     numbers = np.empty((predictors.numbers.shape[0], len(positions)), order="F")
     numbers[:, np.searchsorted(positions, predictors.number_positions)] = predictors.numbers
     for position, values in converted.items():
         numbers[:, np.searchsorted(positions, position)] = as_floats(values)
-        if values.dtype.kind == "M":
-            predictors.dates.add(position)
     predictors.numbers, predictors.number_positions = numbers, positions

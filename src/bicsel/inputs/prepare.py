@@ -1,14 +1,13 @@
 """From what the user gave to a `Table`."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from bicsel.arrays import Flags, Ints
 from bicsel.errors import InputError
-from bicsel.inputs import missing, storages
+from bicsel.inputs import limits, missing, storages
 from bicsel.inputs.names import ArrayNames, Finder, counted
 from bicsel.inputs.predictors import Predictors, sort_columns
 from bicsel.inputs.response import Parts, build_response, find_parts, numeric_response
@@ -34,7 +33,8 @@ def prepare(X: Any, y: Any, options: Options, inspect: bool = False) -> Table:
         rows, width = X.shape
         return Table(ArrayNames(width), X, np.arange(width), (), numeric_response("y", y, options.family), rows)
 
-    source = as_source(X)
+    source = as_source(X, _named_columns(y, options))
+    limits.require_rows(source.rows, len(source.names))
     _require_rows(source.rows, "The data has")
     _require_same_order(X, y)
     parts = find_parts(source, y, options)
@@ -44,27 +44,27 @@ def prepare(X: Any, y: Any, options: Options, inspect: bool = False) -> Table:
     notes: list[str] = []
     predictors = sort_columns(source, indices, names, roles.exclude, roles.categorical, roles.asked_for, notes)
 
-    used = missing.eligible_rows(parts, options.missing, notes)
-    imputes = options.missing == "impute"
-    blanks = missing.Blanks(np.empty(0, dtype=np.int64), np.empty((source.rows, 0), dtype=bool))
+    policy = "impute" if options.missing == "auto" and getattr(source, "imputes", False) else options.missing
+    used, imputes = missing.eligible_rows(parts, policy, notes), policy == "impute"
     if inspect or imputes or _has_gaps(predictors, parts):
-        blanks = missing.find_blanks(predictors, used, names, roles.keep, notes)
-        used = missing.complete_rows(predictors, parts, blanks, used, names, options.missing, notes)
+        weights = missing.row_weights(parts, used) if imputes else used.astype(np.float64)
+        blanks = missing.find_blanks(predictors, weights, names, roles.keep, notes)
+        used = missing.complete_rows(predictors, parts, blanks, used, names, policy, notes)
     rows_used = int(np.count_nonzero(used))
     _require_rows(rows_used, "That leaves")
     response = build_response(parts, options.family, used, notes)
     if rows_used < source.rows:
-        _drop_rows(predictors, blanks, used)
+        _drop_rows(predictors, used)
 
     table = Table(names, None, predictors.number_positions, (), response, source.rows, notes=notes)
     if imputes:
-        weights = math.prod((w for w in (response.weights, response.counts) if w is not None), start=np.ones(rows_used))
-        table.fills = missing.impute(predictors, blanks, weights, notes)
+        table.fills = missing.impute(predictors, blanks, weights[used], notes)
     table.numbers = predictors.numbers
     table.factors = [Factor(at, labels.codes, tuple(labels.levels)) for at, labels in predictors.factors.items()]
     table.used = used if rows_used < source.rows else None
     table.dates, table.named, table.library = frozenset(predictors.dates), source.named, source.library
     roles.assign(table)
+    limits.require_room(table)
     return table
 
 
@@ -83,6 +83,13 @@ def _is_plain(X: Any, y: Any, options: Options) -> bool:
         and _ABOUT_DATA.isdisjoint(vars(options))
         and np.count_nonzero(np.isfinite(y)) == len(y)
     )
+
+
+def _named_columns(y: Any, options: Options) -> Iterator[str]:
+    """Those that are read one by one."""
+    for given in (y, options.weights, options.counts, options.offset, options.categorical):
+        items = given[:1000] if isinstance(given, tuple | list) else [given]
+        yield from (item for item in items if isinstance(item, str))
 
 
 def _require_rows(count: int, subject: str) -> None:
@@ -118,7 +125,6 @@ def _has_gaps(predictors: Predictors, parts: Parts) -> bool:
     return any(is_missing(vector).any() for vector in vectors)
 
 
-def _drop_rows(predictors: Predictors, blanks: missing.Blanks, used: Flags) -> None:
+def _drop_rows(predictors: Predictors, used: Flags) -> None:
     predictors.numbers = storages.take_rows(predictors.numbers, used)
     predictors.factors = {position: labels.only(used) for position, labels in predictors.factors.items()}
-    blanks.cells = blanks.cells[used]

@@ -86,7 +86,7 @@ def find_parts(source: Source, y: Any, options: Options) -> Parts:
 def _as_pair(y: Any, family: str, rows: int) -> tuple[Any, Any] | None:
     if isinstance(y, tuple | list) and len(y) == 2:
         named = isinstance(y, tuple) or rows != 2  # or else a list of two words is the response itself
-        if all(named if isinstance(item, str) else np.size(item) > 1 for item in y):
+        if all(named if isinstance(item, str) else hasattr(item, "dask") or np.size(item) > 1 for item in y):
             return y[0], y[1]
     if family == "cox" and getattr(y, "shape", ())[1:] == (2,):
         first, second = np.asarray(y).T

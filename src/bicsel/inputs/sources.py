@@ -1,6 +1,6 @@
 """One view of whatever holds the predictors, for selection and for prediction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ from bicsel.arrays import Ints
 from bicsel.errors import InputError
 from bicsel.inputs import storages
 from bicsel.inputs.names import ArrayNames
+from bicsel.inputs.stored import DaskFrame, Stored
 from bicsel.inputs.vectors import NUMERIC_KINDS, Vector, as_array, as_vector, is_frame_or_series
 
 
@@ -32,7 +33,7 @@ class Source(Protocol):
 
 
 class MatrixSource:
-    """Numbers only: an array, or another storage with a shape."""
+    """Numbers only: a matrix of any kind that `storages` knows."""
 
     named = False
     library = "polars"
@@ -75,15 +76,20 @@ class ColumnsSource:
         return np.empty((self.rows, 0)), indices
 
 
-def as_source(X: Any) -> Source:
+def as_source(X: Any, soon: Iterable[str] = ()) -> Source:
+    """`soon` names the columns that will be asked for one by one, for a source that would rather fetch them at once."""
+    if isinstance(X, Stored):
+        return X
+    if hasattr(X, "map_partitions"):
+        return DaskFrame(X, soon)
     if is_frame_or_series(X):
         from bicsel.inputs.frames import FrameSource
 
         return FrameSource(X)
     if isinstance(X, Mapping) and not hasattr(X, "shape"):
         return ColumnsSource(list(map(str, X)), list(X.values()), named=True)
-    if len(getattr(X, "shape", ())) == 2 and (isinstance(X, np.memmap) or not isinstance(X, np.ndarray)):
-        return MatrixSource(X)
+    if storages.is_matrix(X):
+        return MatrixSource(storages.as_matrix(X))
     array = as_array(X, "X")
     if array.dtype.names:
         return ColumnsSource(array.dtype.names, [array[name] for name in array.dtype.names], named=True)

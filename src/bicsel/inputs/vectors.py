@@ -53,6 +53,8 @@ def as_vector(values: Any, name: str) -> Vector:
     """From a list, an array, a series, or a frame or array with one column."""
     if isinstance(values, Labels):
         return values
+    if hasattr(values, "__dask_graph__"):
+        values = values.compute()
     if is_frame_or_series(values):
         from bicsel.inputs.frames import series_vector
 

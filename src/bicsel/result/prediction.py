@@ -75,13 +75,11 @@ def _expansions(model: Model, source: Source, unseen: Counter[str] | None) -> It
 
 
 def _as_rows(model: Model, X: Any) -> Source:
-    if hasattr(X, "tocsc"):
-        return as_source(X.tocsc())  # once, and not for each column
     if model.width > 1 and getattr(X, "ndim", None) == 1 and hasattr(X, "to_dict"):
         return as_source(X.to_dict())  # one row of a pandas frame
     if model.width > 1 and isinstance(X, np.ndarray | list | tuple) and len(X) and np.isscalar(X[0]):
         return as_source([X])
-    return as_source(X)
+    return as_source(X, (column.name for term in model.terms for column in term.columns))
 
 
 def _places(model: Model, source: Source, columns: list[Column]) -> list[int]:

@@ -8,11 +8,14 @@ from bicsel.spec.options import option
 
 _LAYOUT = ("header_row", "decimal", "date_order")
 _STATISTICAL = ("encoding", "value_labels")
+_OF_TABLE = ("separator", "sheet", *_LAYOUT, *_STATISTICAL)
 # For each format, the options that have an effect on it.
 FORMATS = {
     "csv": ("separator", "encoding", *_LAYOUT),
     "excel": ("sheet", *_LAYOUT),
-    "parquet": (),
+    "parquet": ("scheduler",),
+    "npy": ("table", *_OF_TABLE),
+    "plink": ("table", "sample_id", "scheduler", *_OF_TABLE),
     "stata": _STATISTICAL,
     "spss": _STATISTICAL,
     "sas": ("encoding",),
@@ -30,6 +33,9 @@ class FileOptions:
     header_row: int | None = option(None, "integer", "The row that has the names, from 1; 0 if none has.")
     sheet: str | None = option(None, "text", "A workbook's sheet, by name or from 1 (default: the largest).")
     value_labels: bool | None = option(None, "switch", "Read labelled Stata and SPSS codes as factors (the default).")
+    table: str | None = option(None, "text", "For .bed and .npy: a file with the response and other columns.")
+    sample_id: str | None = option(None, "column", "For .bed: the table's column of sample IDs (default: IID).")
+    scheduler: str | None = option(None, "text", "For Parquet and .bed: a Dask scheduler's address, tcp://HOST:PORT.")
 
     def check(self, kind: str) -> None:
         for name in (item.name for item in fields(self)):

@@ -1,0 +1,71 @@
+"""Parquet files as a store. A band is a run of row groups, and only the columns that are asked for are read."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bicsel.arrays import Ints
+from bicsel.chunks import stores
+from bicsel.chunks.schedulers import Scheduler, Task
+from bicsel.extras import require
+from bicsel.parallel import spread
+
+
+class Band(NamedTuple):
+    path: str
+    groups: range
+    rows: int
+
+
+class ParquetStore(stores.Store):
+    def __init__(self, paths: Sequence[str], names: Sequence[str], dtype: type, scheduler: Scheduler) -> None:
+        self.names, self.dtype, self.scheduler = names, dtype, scheduler
+        self.bands = [band for path in paths for band in _bands(path, len(names))]
+        self.row_starts = np.cumsum([0, *(band.rows for band in self.bands)])
+        self.column_starts = np.array([0, len(names)])
+
+    def read(self, band: int, columns: Ints) -> Task:
+        return Task(partial(read_band, self.bands[band], [self.names[at] for at in columns], self.dtype))
+
+    def read_top(self, band: int, columns: Ints) -> Task:
+        return Task(partial(_read_top, self.bands[band], [self.names[at] for at in columns]))
+
+
+def _library() -> Any:
+    """polars does not say where row groups start, and so cannot read each of them just once."""
+    return require("pyarrow.parquet", "Reading Parquet files piece by piece")
+
+
+def _bands(path: str, width: int) -> Iterator[Band]:
+    metadata, first, rows = _library().read_metadata(path), 0, 0
+    for group in range(metadata.num_row_groups):
+        rows += metadata.row_group(group).num_rows
+        if rows * width >= stores.CHUNK or group == metadata.num_row_groups - 1:
+            yield Band(path, range(first, group + 1), rows)
+            first, rows = group + 1, 0
+
+
+def _read_top(band: Band, names: list[str]) -> np.ndarray:
+    """With a buffer, only each column's first page is read."""
+    with stores.reading(band.path), _library().ParquetFile(band.path, buffer_size=1 << 16, pre_buffer=False) as file:
+        top = next(file.iter_batches(1, band.groups, names, use_threads=False))
+        return np.array([column.to_numpy(zero_copy_only=False) for column in top.columns], np.float64).T
+
+
+def read_band(band: Band, names: list[str], dtype: type) -> np.ndarray:
+    """A few columns at a time, so that little more than the result is ever in memory."""
+    library, stride = _library(), max(stores.CHUNK // 4 // band.rows, 1)
+    values: np.ndarray = np.empty((len(names), band.rows), dtype)
+
+    def read(first: int) -> None:
+        with library.ParquetFile(band.path, metadata=metadata) as file:
+            table = file.read_row_groups(band.groups, names[first : first + stride], use_threads=False)
+        for at, column in enumerate(table.columns, first):
+            values[at] = column.to_numpy()
+
+    with stores.reading(band.path):
+        metadata = library.read_metadata(band.path)
+        spread(read, range(0, len(names), stride))
+    return values.T
