@@ -38,6 +38,7 @@ class _Selector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing != "error"
+        tags.input_tags.sparse = True
         return tags
 
     def _checked(self, X: Any, fitting: bool) -> Any:
@@ -47,7 +48,9 @@ class _Selector(SelectorMixin, BaseEstimator):
                 X = X.set_axis(X.columns.astype(object), axis=1)
             return validate_data(self, X, reset=fitting, skip_check_array=True)
         finite = False if fitting else True if self.missing == "error" else "allow-nan"
-        return validate_data(self, X, reset=fitting, ensure_all_finite=finite, ensure_min_samples=1 + fitting)
+        return validate_data(
+            self, X, reset=fitting, accept_sparse="csc", ensure_all_finite=finite, ensure_min_samples=1 + fitting
+        )
 
     def _target(self, y: Any) -> np.ndarray:
         if y is None:

@@ -47,6 +47,13 @@ def test_formats_and_types(form, dtype):
     assert found.predict(form(X)) == pytest.approx(found.predict(X))
 
 
+def test_the_estimator():
+    X, y = matrix_case("gaussian", density=0.3)
+    fitted = bicsel.BICRegressor().fit(sp.csr_array(X), y)
+    assert fitted.predict(sp.csr_array(X)) == pytest.approx(bicsel.select(X, y).predict(X))
+    assert sp.issparse(fitted.transform(sp.csr_array(X)))
+
+
 def test_repeated_and_unsorted_cells_are_summed_and_left_as_they_were():
     X, y = matrix_case("gaussian", density=0.3)
     half = sp.csc_array(X[::-1] / 2)
