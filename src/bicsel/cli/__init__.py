@@ -14,11 +14,19 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NoReturn
 
-from bicsel.cli import demo, predict, schema, select, terminal
+from bicsel.cli import demo, effect, evaluate, predict, schema, select, stability, terminal
 from bicsel.errors import InputError
 from bicsel.version import __version__
 
-COMMANDS = {"demo": demo, "select": select, "predict": predict, "schema": schema}
+COMMANDS = {
+    "demo": demo,
+    "select": select,
+    "predict": predict,
+    "evaluate": evaluate,
+    "stability": stability,
+    "effect": effect,
+    "schema": schema,
+}
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _EXAMPLES = """examples:
   bicsel demo

@@ -3,13 +3,24 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from bicsel.cli import terminal
+from bicsel.cli import evidence, tables, terminal
 from bicsel.cli.data import check_output
 
 if TYPE_CHECKING:
     from bicsel.result.selection import Selection
 
-_FROM_RECORD = ("method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases")
+_FROM_RECORD = (
+    "method",
+    "criterion",
+    "formula",
+    "parts",
+    "deviance",
+    "df",
+    "converged",
+    "stop_reason",
+    "aliases",
+    "close_calls",
+)
 _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
 
 
@@ -17,10 +28,12 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="Print the result as one JSON object.")
     group.add_argument("--save", metavar="MODEL.json", help="Write the model, for bicsel predict.")
+    evidence.add_flags(parser)
 
 
 def check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
     check_output(arguments.save, *inputs)
+    evidence.check(arguments, *inputs)
 
 
 def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
@@ -28,10 +41,14 @@ def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
         selection.save(arguments.save)
     for note in selection.notes:
         terminal.note(note)
+    found = evidence.gather(selection, arguments)
     if arguments.json:
-        show_json(as_object(selection))
-    else:
-        terminal.show(selection.summary(notes=False))
+        show_json(as_object(selection) | {key: tables.as_rows(table) for key, table in found.items()})
+        return
+    terminal.show(selection.summary(notes=False))
+    for table in found.values():
+        print()
+        tables.show(table)
 
 
 def as_object(selection: "Selection") -> dict[str, Any]:

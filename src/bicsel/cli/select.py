@@ -3,6 +3,7 @@
 examples:
   bicsel select houses.csv --response price
   bicsel select houses.xlsx --response price --smooth all --exclude address --save model.json
+  bicsel select houses.csv --response price --report report.html --show tidy --output coefficients.tex
   bicsel select trial.dta --response days --event died --keep treatment --categorical site
   bicsel select claims.csv --response claims --family poisson --offset log_exposure
   bicsel select genes.csv.gz --response y --method 'scad(a=3)' --criterion modified-bic --json

@@ -91,3 +91,9 @@ class Record(Struct, frozen=True):
     notes: tuple[str, ...]
     refit: Uncertainty | None
     version: str
+    close_calls: tuple[str, ...] = ()  # the moves away from the winner that score nearly as well
+
+    @property
+    def explained(self) -> float:
+        """The share of the base model's deviance that the selected terms remove."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else 0.0

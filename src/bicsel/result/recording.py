@@ -7,6 +7,7 @@ from bicsel.engine.newton import EXACT, Fit
 from bicsel.engine.problem import Problem
 from bicsel.engine.quadratic import inverse_root
 from bicsel.families.cox import Cox
+from bicsel.result.close_calls import close_calls
 from bicsel.result.notes import notes_on
 from bicsel.result.record import Baseline, Column, Model, Record, Spline, Term, Uncertainty
 from bicsel.search.outcome import Outcome
@@ -149,4 +150,5 @@ def record_of(outcome: Outcome, options: Options) -> Record:
         notes=(*table.notes, *notes_on(outcome, options)),
         refit=layout.uncertainty(refit, scoring.dispersion),
         version=__version__,
+        close_calls=() if isinstance(method, Penalty) else close_calls(outcome),
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.errors import InputError
+from bicsel.extras import require
 from bicsel.files import StrPath
 from bicsel.result import prediction, storage
 from bicsel.result.coefficients import coefficient_names
@@ -17,6 +18,9 @@ from bicsel.result.record import Record
 from bicsel.result.summary import Summary, summarize
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from bicsel.evidence.alternatives import Alternatives
     from bicsel.search.outcome import Outcome
     from bicsel.spec.options import Options
 
@@ -67,7 +71,7 @@ class Selection:
 
     @cached_property
     def record(self) -> Record:
-        """Everything that a model file holds. Packing it up would show in a small fit's time, so it waits for a need."""
+        """All that a model file holds. Packing it up would show in a small fit's time, so it waits for a need."""
         from bicsel.result.recording import record_of
 
         origin = self.origin("This")
@@ -165,6 +169,87 @@ class Selection:
     def summary(self, notes: bool = True) -> Summary:
         """The result as readable text; in a notebook, as HTML."""
         return summarize(self.record, notes)
+
+    def tidy(self, level: float = 0.95) -> Any:
+        """A row per coefficient. Errors and intervals are those of the unpenalized fit, and ignore the selection."""
+        from bicsel.tables.estimates import tidy
+
+        return self._frame(tidy(self.record, level))
+
+    def glance(self) -> Any:
+        """One row about the fit."""
+        from bicsel.tables.estimates import glance
+
+        return self._frame(glance(self.record))
+
+    def curve(self, term: str, points: Any = 100, level: float = 0.95) -> Any:
+        """A term's part of the linear predictor, centred, with a pointwise band that ignores the selection.
+
+        `points` is a number of evenly spaced values over the training range, or the values. A factor has its levels.
+        """
+        from bicsel.tables.curves import curve
+
+        return self._frame(curve(self, term, points, level))
+
+    @property
+    def candidates(self) -> Any:
+        """The models that were scored, with the terms that enter and leave from one row to the next."""
+        from bicsel.evidence.scored import candidates
+
+        return self._frame(candidates(self.origin("The table of candidates").outcome))
+
+    def alternatives(self, count: int = 10) -> "Alternatives":
+        """Up to `count` runners-up, and for each selected term the cost of dropping it and its best stand-in."""
+        from bicsel.evidence.alternatives import alternatives
+
+        return alternatives(self.origin("alternatives"), count)
+
+    def sensitivity(self) -> Any:
+        """The range of the modified BIC's Cn over which each of the scored models would win. Plain BIC is Cn = 1."""
+        from bicsel.evidence.sensitivity import sensitivity
+
+        return self._frame(sensitivity(self.origin("sensitivity").outcome))
+
+    def inclusion(self, seed: int = 0, steps: int | None = None) -> Any:
+        """Each term's posterior probability under the default criterion.
+
+        The models are enumerated if they are few, unless `steps` is given. More steps lower the sampling error.
+        """
+        from bicsel.evidence.inclusion import inclusion
+
+        return self._frame(inclusion(self.origin("inclusion"), seed, steps))
+
+    def reselect(self, criterion: Any) -> "Selection":
+        """What `select` would return under another criterion, without preparing the data again."""
+        from bicsel.evidence.reselect import reselect
+
+        return reselect(self, criterion)
+
+    def plot(self, kind: str = "criterion", term: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw "criterion", "path", "coefficients", "inclusion", "curve" (of `term`), "residuals" or "quantiles"."""
+        require("matplotlib", "A plot")
+        from bicsel.plots import plot
+
+        return plot(self, kind, term, ax)
+
+    def report(self, path: StrPath) -> None:
+        """Write one HTML page, which needs no network: the answer, the evidence, and a methods paragraph."""
+        for module in ("matplotlib", "jinja2"):
+            require(module, "A report", "matplotlib jinja2")
+        from bicsel.report.page import write_report
+
+        write_report(self, path)
+
+    @property
+    def has_data(self) -> bool:
+        """False for a selection that was loaded or unpickled."""
+        return self._origin is not None
+
+    def _frame(self, columns: dict[str, Any]) -> Any:
+        from bicsel.tables.frames import to_frame
+
+        origin = self._origin
+        return to_frame(columns, "polars" if origin is None else origin.outcome.working.problem.terms.table.library)
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """The mean response: a probability, a count, or for a Cox model the risk relative to the average row."""

@@ -10,7 +10,7 @@ from bicsel.result.record import Record, Term
 
 WIDTH = 100
 RATIOS = {"binomial": "odds ratio", "poisson": "rate ratio", "cox": "hazard ratio"}
-MOST_ROWS = 40  # past this many coefficients, a factor or group takes one line
+MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
 
 
 class Summary(str):
@@ -27,8 +27,12 @@ def summarize(record: Record, notes: bool = True) -> Summary:
     lines = [*_heading(record), "", *_table(record), "", *_verdict(record)]
     if notes and record.notes:
         lines += ["", "Notes", *(line for note in record.notes for line in _wrapped("  - ", note))]
-    # A column's name must not steer the terminal.
-    return Summary("\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines))
+    return Summary("\n".join(map(printable, lines)))
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a column's name can neither break a row nor steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _wrapped(label: str, text: str) -> list[str]:
@@ -43,8 +47,7 @@ def _heading(record: Record) -> Iterator[str]:
     yield f"{model.response}: {chosen}" + (f", and {kept} kept" if kept else "")
     family = model.family if model.labels is None else f"{model.family} (the event is {model.labels[-1]!r})"
     rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
-    explained = 1 - record.deviance / record.null_deviance if record.null_deviance > 0 else 0.0
-    fit = f"{explained:.1%} of the {'variance' if model.family == 'gaussian' else 'deviance'}"
+    fit = f"{record.explained:.1%} of the {'variance' if model.family == 'gaussian' else 'deviance'}"
     beyond = " beyond the kept terms" if kept else ""
     yield f"Family {family}, {rows} rows used" + (f", {fit}{beyond} explained" if model.family != "cox" else "")
 
@@ -62,7 +65,7 @@ def _table(record: Record) -> Iterator[str]:
     rows, blank = [["term", "shape", "df", *titles]], [""] * len(titles)
     intercept = ["(intercept)", "", "", *cells(model.intercept, False)]
     rows += [] if model.family == "cox" else [intercept]
-    for term in model.terms:
+    for term in model.terms[:MOST_ROWS]:
         head = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)]
         details = [
             ["  " + name, "", "", *cells(value)]
@@ -79,7 +82,9 @@ def _table(record: Record) -> Iterator[str]:
             cell.ljust(w) if at < 2 else cell.rjust(w) for at, (cell, w) in enumerate(zip(row, widths, strict=True))
         )
         yield ("  " + "  ".join(padded)).rstrip()
-    if brief and any(term.shape in ("factor", "group") for term in model.terms):
+    if len(model.terms) > MOST_ROWS:
+        yield f"  ... and {len(model.terms) - MOST_ROWS:,} more terms. Every coefficient is in coef, tidy() and --json."
+    elif brief and any(term.shape in ("factor", "group") for term in model.terms):
         yield "  Each level's coefficient is in coef, tidy() and --json."
 
 
@@ -102,3 +107,5 @@ def _verdict(record: Record) -> Iterator[str]:
     yield from _wrapped("Search     ", f"{record.method}{level}; it stopped because {record.stop_reason}.")
     gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
     yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"
+    if record.close_calls:
+        yield from _wrapped("Near tie   ", f"{'; '.join(record.close_calls)}. See alternatives().")

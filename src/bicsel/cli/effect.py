@@ -1,0 +1,25 @@
+"""Estimate one term's effect, with an interval that allows for the selection of controls.
+
+examples:
+  bicsel effect salaries.csv --response salary --term gender
+  bicsel effect trial.dta --response days --event died --term treatment --clusters site --level 0.9
+"""
+
+import argparse
+
+from bicsel.cli import output, studies, tables, terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--term", required=True, metavar="NAME", help="The column or group whose effect is wanted.")
+    parser.add_argument("--level", type=float, metavar="X", help="The interval's coverage (default 0.95).")
+    studies.add_arguments(parser, "--term NAME ")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    result = studies.run(arguments, "effect", "term", "level")
+    if arguments.json:
+        plain = {name: getattr(result, name) for name in ("term", "controls", "level", "notes")}
+        output.show_json(plain | {"table": tables.as_rows(result)})
+    else:
+        terminal.show(str(result))
