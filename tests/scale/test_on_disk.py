@@ -48,6 +48,16 @@ def test_gaussian_parquet_takes_under_two_passes(tmp_path, monkeypatch):
     assert X.size <= sum(sizes) < 1.2 * X.size
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_kept_columns_of_tall_data_are_solved_tile_by_tile(weighted):
+    X, y = matrix_case("gaussian", 200_001, 20)
+    X, weights = np.c_[X, X[:, 0] - X[:, 2]], 1.0 + weighted * (np.arange(len(y)) % 3)
+    found = bicsel.select(X, y, keep=[0, 2, 20], weights=weights if weighted else None)
+    rows = np.c_[np.ones(len(y)), X[:, [0, 1, 2, 17, 18]]] * np.sqrt(weights)[:, None]
+    expected = np.linalg.lstsq(rows, y * np.sqrt(weights))[0]
+    assert [found.intercept, *found.coef.values()] == pytest.approx([*expected, 0], abs=1e-10)
+
+
 def test_parquet_with_nulls_and_columns_in_folder_names(tmp_path):
     frame = frame_case("gaussian").astype({"count": "Int64", "flag": "boolean"})
     frame.loc[[0, 400], "count"], frame.loc[7, "flag"], frame.loc[9, "x1"] = pd.NA, pd.NA, np.nan

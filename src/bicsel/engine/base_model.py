@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
-from bicsel.design.base import Design
+from bicsel.design.base import TILE, Design
 from bicsel.engine.errors import NotFinite
 from bicsel.families.base import Family
 
@@ -18,7 +18,7 @@ class BaseModel:
 
     def __init__(self, design: Design, kept: Ints, family: Family) -> None:
         unit = 1 / math.sqrt(family.rows)
-        self.basis: Floats = np.empty((1, design.rows))
+        self.basis: Floats = np.empty((1, 0 if len(kept) else design.rows))
         self.basis.fill(unit)
         self.columns = NO_COLUMNS  # of the design, less those that earlier ones explain
         self.all_columns, self.means = NO_COLUMNS, self.basis[0, :0]  # every kept column, and its shifted mean
@@ -33,13 +33,16 @@ class BaseModel:
         values = np.concatenate([np.ones((1, design.rows)), design.block(slice(None), columns)])
         if not np.isfinite(values).all():
             raise NotFinite(int(columns[np.isfinite(values[1:]).all(axis=1).argmin()]))
-        root = np.ones(design.rows) if family.weights is None else np.sqrt(family.weights)
-        scaled = (values * root).T
-        self.all_columns, self.means = columns, root @ scaled[:, 1:] / family.rows
+        weights = family.weights
+        self.all_columns, self.means = columns, values[1:] @ (values[0] if weights is None else weights) / family.rows
+        if weights is not None:
+            root, held_out = np.sqrt(weights), weights == 0  # such rows still need the basis, to be predicted
+            unscaled = values[:, held_out]
+            values *= root
+        tiles, q, r = _factor_by_tiles(values)
         # A copy that was shifted far from zero differs from its original by the rounding of that shift.
-        noise = DEPENDENT * np.linalg.norm(scaled, axis=0)
+        noise = DEPENDENT * np.linalg.norm(r, axis=0)
         noise[1:] += 1e-15 * math.sqrt(family.rows) * np.abs(design.shift[columns])
-        q, r = np.linalg.qr(scaled)
         live = np.arange(len(values))
         while True:
             weak = np.flatnonzero(np.abs(np.diag(r)) <= noise[live[: len(r)]])
@@ -51,6 +54,24 @@ class BaseModel:
         signs = np.sign(np.diag(r))
         live, r = live[: len(r)], r[:, : len(r)] * signs[:, None]
         self.columns, self.to_raw = columns[live[1:] - 1], np.linalg.inv(r)
-        held_out = root == 0  # such rows still need the basis, to be predicted
-        self.basis = np.ascontiguousarray((q * signs).T) / np.where(held_out, 1, root)
-        self.basis[:, held_out] = self.to_raw.T @ values[live][:, held_out]
+        for tile, rotation in zip(tiles, np.split(q * signs, len(tiles)), strict=True):
+            tile[: len(r)] = rotation.T @ tile[: len(rotation)]
+        self.basis = values[: len(r)]
+        if weights is not None:
+            self.basis /= np.where(held_out, 1, root)
+            self.basis[:, held_out] = self.to_raw.T @ unscaled[live]
+
+
+def _factor_by_tiles(values: Floats) -> tuple[list[Floats], Floats, Floats]:
+    """The QR factors of `values.T`, without the four copies of a tall matrix that one call would make.
+
+    Each tile of rows is overwritten with its own Q. There follow the Q and R of their stacked triangles.
+    """
+    count = values.shape[1] // max(TILE, len(values))
+    tiles, triangles = np.array_split(values, count, axis=1) if count > 1 else [values], []
+    for tile in tiles:
+        q, r = np.linalg.qr(tile.T)
+        tile[: len(r)] = q.T
+        triangles.append(r)
+    q, r = np.linalg.qr(np.concatenate(triangles)) if count > 1 else (np.eye(len(r)), r)
+    return tiles, q, r

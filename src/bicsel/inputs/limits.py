@@ -6,8 +6,8 @@ from bicsel.chunks.schedulers import Threads
 from bicsel.inputs.table import Table
 
 # Bytes, a little under what was measured, so that no job that could finish is refused.
-ROW, ROW_WITH_NEWTON = 32, 96  # for Gaussian data, and for the other families
-ROW_AND_VECTOR, ROW_AND_KEPT = 10, 32  # more for each factor, weight or offset, and for each kept column
+ROW, ROW_WITH_NEWTON = 28, 140  # for Gaussian data, and for the other families
+ROW_AND_VECTOR, ROW_AND_KEPT = 10, 12  # more for each factor, weight or offset, and for each kept column
 COLUMN = 150
 
 _REMEDY = (

@@ -32,6 +32,8 @@ def open_data(given: str, options: FileOptions, as_text: Sequence[str] = ()) -> 
         from bicsel.inputs.files.parquet import open_parquet
 
         options.check(kind)
+        # Arrow's own allocator reserves a gigabyte, which `ulimit` would count as used.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         files = open_parquet(path, options.scheduler)
         return files.whole() if files.is_small and options.scheduler is None else files, []
     if os.path.isfile(path):
