@@ -1,16 +1,17 @@
 """Parquet files as a store. A band is a run of row groups, and only the columns that are asked for are read."""
 
+import os
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from bicsel import parallel
 from bicsel.arrays import Ints
 from bicsel.chunks import stores
 from bicsel.chunks.schedulers import Scheduler, Task
 from bicsel.extras import require
-from bicsel.parallel import spread
 
 
 class Band(NamedTuple):
@@ -38,6 +39,18 @@ def _library() -> Any:
     return require("pyarrow.parquet", "Reading Parquet files piece by piece")
 
 
+def _open(path: str, **settings: Any) -> Any:
+    status = os.stat(path)
+    metadata = _footer(path, status.st_mtime_ns, status.st_size)
+    return _library().ParquetFile(path, metadata=metadata, pre_buffer=False, **settings)
+
+
+@lru_cache(maxsize=8)
+def _footer(path: str, *version: int) -> Any:
+    """It describes every row group, so to parse it for each band would take time that grows as their square."""
+    return _library().read_metadata(path)
+
+
 def _bands(path: str, width: int) -> Iterator[Band]:
     metadata, first, rows = _library().read_metadata(path), 0, 0
     for group in range(metadata.num_row_groups):
@@ -49,23 +62,24 @@ def _bands(path: str, width: int) -> Iterator[Band]:
 
 def _read_top(band: Band, names: list[str]) -> np.ndarray:
     """With a buffer, only each column's first page is read."""
-    with stores.reading(band.path), _library().ParquetFile(band.path, buffer_size=1 << 16, pre_buffer=False) as file:
+    with stores.reading(band.path), _open(band.path, buffer_size=1 << 16) as file:
         top = next(file.iter_batches(1, band.groups, names, use_threads=False))
         return np.array([column.to_numpy(zero_copy_only=False) for column in top.columns], np.float64).T
 
 
 def read_band(band: Band, names: list[str], dtype: type) -> np.ndarray:
     """A few columns at a time, so that little more than the result is ever in memory."""
-    library, stride = _library(), max(stores.CHUNK // 4 // band.rows, 1)
     values: np.ndarray = np.empty((len(names), band.rows), dtype)
+    stride = max(stores.CHUNK // 4 // band.rows, 1)
 
-    def read(first: int) -> None:
-        with library.ParquetFile(band.path, metadata=metadata) as file:
-            table = file.read_row_groups(band.groups, names[first : first + stride], use_threads=False)
-        for at, column in enumerate(table.columns, first):
-            values[at] = column.to_numpy()
+    def read(share: tuple[int, int]) -> None:
+        with stores.reading(band.path), _open(band.path) as file:
+            for first in range(*share, stride):
+                table = file.read_row_groups(
+                    band.groups, names[first : min(first + stride, share[1])], use_threads=False
+                )
+                for at, column in enumerate(table.columns, first):
+                    values[at] = column.to_numpy()
 
-    with stores.reading(band.path):
-        metadata = library.read_metadata(band.path)
-        spread(read, range(0, len(names), stride))
+    parallel.spread(read, parallel.shares(0, len(names), values.size, parallel.allowed()))
     return values.T

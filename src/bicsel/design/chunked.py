@@ -20,7 +20,7 @@ from bicsel.design.prints import Prints
 from bicsel.design.splines import SplineLayout, Splines
 
 GATHERED = 1 << 25  # values that one task may gather from several chunks
-CHEAP_GRAM = 1000  # columns up to which the Gram matrix of everything costs less than reading the chunks five times
+CHEAP_GRAM = 400  # columns up to which the Gram matrix of everything costs less than a few more passes
 VECTORS = 100  # of the rows' length, which a search may hold if it has no such matrix
 
 

@@ -36,8 +36,7 @@ class Sparse(Design):
         return out
 
     def multiply(self, columns: Ints, coef: Floats) -> Floats:
-        part = self._part(columns)
-        return part @ coef if coef.ndim == 1 else np.array([part @ row for row in coef]).reshape(-1, self.rows)
+        return (self._part(columns) @ coef.T).T
 
     def inner(self, columns: Ints, vectors: Floats) -> Floats:
         return self._pass(columns, _in_fours(vectors), NOTHING)[0][: len(vectors)]

@@ -1,4 +1,4 @@
-"""The intercept and the kept terms, held as an orthonormal basis so that they are solved as accurately as QR does it."""
+"""The intercept and the kept terms, held as an orthonormal basis so that they are solved as accurately as by QR."""
 
 import math
 
