@@ -11,6 +11,7 @@ from bicsel.engine.errors import NotFinite
 from bicsel.errors import InputError
 from bicsel.inputs.prepare import prepare
 from bicsel.inputs.table import Table
+from bicsel.result.recording import reads_data
 from bicsel.result.selection import Origin, Selection
 from bicsel.search.run import run
 from bicsel.spec.options import Options
@@ -54,7 +55,8 @@ def _select(table: Table, options: Options, call: tuple[Any, Any, dict[str, Any]
     ):
         terms = Terms(table, options)
         try:
-            return Selection(Origin(*call, options, run(terms, options, watch)))
+            outcome = run(terms, options, watch)
+            return Selection(Origin(*call, options, outcome, reads_data(outcome)))
         except NotFinite as error:
             error.name = terms.name(int(np.searchsorted(terms.design.starts, error.column, side="right")) - 1)
             raise

@@ -25,7 +25,6 @@ class Fit:
     df: int
     converged: bool = True
     separating: Ints | None = None  # where this is Firth's fit, the terms whose own estimates are infinite
-    lowest: float = -np.inf  # outside Gaussian data: the least deviance that these terms can approach
 
 
 def fit_base(null: Quadratic) -> bool:
@@ -38,7 +37,7 @@ def fit_base(null: Quadratic) -> bool:
     start[:1] = family.first_intercept() * math.sqrt(family.rows) * family.has_intercept
     null.move_to(null.anchor, start, refresh=True)
     if not family.quadratic:
-        return _descend(null, NO_TERMS, EXACT)[2] is not None
+        return _descend(null, NO_TERMS, EXACT)[1] is not None
     for _ in range(2):  # the second projection removes the rounding of the first
         null.move_to(null.anchor, null.base_at(null.anchor), refresh=False)
     return False
@@ -48,55 +47,71 @@ def fit_model(
     quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None
 ) -> Fit:
     """Fit the model that has `sizes` of all the quadratic's terms, from `start` or else the quadratic's solution."""
-    (coef,), (deviance,), (df,), pivot = quadratic.solve(sizes[None])
     if quadratic.family.quadratic:
-        # Rounding in the Gram matrix shows only near collinearity or a near-exact fit. There, refine on the residuals.
-        for _ in range(2 * (pivot < 1e-3 or deviance < 1e-4 * quadratic.value)):
-            quadratic.move_to(coef, quadratic.base_at(coef), refresh=False)
-            (coef,), (deviance,), _, _ = quadratic.solve(sizes[None])
-            if pivot > 1e-6 and deviance > 1e-8 * null.value:
-                break
-        return Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df))
-    cold = np.zeros(len(coef)), null.base_coef
-    quadratic.move_to(*(start or (coef, quadratic.base_at(coef))), refresh=True)
-    warm = quadratic.deviance <= null.deviance and quadratic.solve(sizes[None])[2][0] == sizes.sum()
-    if not warm:  # from a start near infinity, a separating term would pass for an alias
-        quadratic.move_to(*cold, refresh=True)
-    fit, converged, escape = _descend(quadratic, sizes, tolerance)
-    fit.converged, fit.lowest = converged, fit.deviance if converged else -np.inf
+        return _least_squares(quadratic, sizes, null.value)
+    fit, escape = maximize_likelihood(quadratic, sizes, null, tolerance, start)
     if escape is not None:
-        limit = fit.deviance - 0.05  # the falls still to come add up to less
-        quadratic.move_to(*cold, refresh=True)
+        quadratic.move_to(np.zeros(len(fit.coef)), null.base_coef, refresh=True)
         fit = _firth(quadratic, sizes, tolerance)
-        fit.lowest = limit
         lengths = np.sqrt(np.add.reduceat(escape**2, quadratic.starts[:-1])) if len(escape) else escape
         fit.separating = quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)]
     return fit
 
 
-def _descend(quadratic: Quadratic, sizes: Ints, tolerance: float) -> tuple[Fit, bool, Floats | None]:
-    """The fit, whether it converged, and the direction in which it runs off to infinity if it does."""
-    previous, slow = np.nan, 0
+def _least_squares(quadratic: Quadratic, sizes: Ints, null: float) -> Fit:
+    (coef,), (deviance,), (df,), pivot = quadratic.solve(sizes[None])
+    # Rounding in the Gram matrix shows only near collinearity or a near-exact fit. There, refine on the residuals.
+    for _ in range(2 * (pivot < 1e-3 or deviance < 1e-4 * quadratic.value)):
+        quadratic.move_to(coef, quadratic.base_at(coef), refresh=False)
+        (coef,), (deviance,), _, _ = quadratic.solve(sizes[None])
+        if pivot > 1e-6 and deviance > 1e-8 * null:
+            break
+    return Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df))
+
+
+def maximize_likelihood(
+    quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None
+) -> tuple[Fit, Floats | None]:
+    """The fit, and the direction in which its estimates run off to infinity if they do."""
+    if start is None:
+        coef = quadratic.solve(sizes[None])[0][0]
+        start = coef, quadratic.base_at(coef)
+    quadratic.move_to(*start, refresh=True)
+    _, _, (rank,), pivot = quadratic.solve(sizes[None])
+    # From a start near infinity, a separating term would look converged, or pass for an alias.
+    if not quadratic.deviance <= null.deviance or rank < sizes.sum() or pivot < 1e-4:
+        quadratic.move_to(np.zeros(len(start[0])), null.base_coef, refresh=True)
+    return _descend(quadratic, sizes, tolerance)
+
+
+def _descend(quadratic: Quadratic, sizes: Ints, tolerance: float) -> tuple[Fit, Floats | None]:
+    previous, slow, rank, step = np.nan, 0, 0, quadratic.anchor
     for _ in range(MOST_STEPS):
         (coef,), (deviance,), (df,), _ = quadratic.solve(sizes[None])
-        step, base_step = coef - quadratic.anchor, quadratic.base_at(coef) - quadratic.base_coef
-        fit = Fit(quadratic, sizes, coef, quadratic.base_coef + base_step, float(deviance), int(df))
-        promise = float(step @ quadratic.gradient + quadratic.base_pull @ quadratic.base_pull)
-        noise = 1e-22 * (abs(quadratic.deviance) + 1)
+        fit = Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df), converged=False)
+        if df < rank:  # the curvature has vanished in some direction
+            return fit, step
+        step, base_step, rank = coef - quadratic.anchor, fit.base_coef - quadratic.base_coef, df
+        promise = float(step.dot(quadratic.gradient) + quadratic.base_pull.dot(quadratic.base_pull))
         # Near a finite optimum each promise is about the square of the last. On the way to infinity it is 1/e of it.
-        slow = slow + 1 if promise < 0.02 and 0.2 * previous < promise < 0.6 * previous else 0
+        slow = slow + 1 if 1e-9 < promise < 0.02 and 0.2 * previous < promise < 0.6 * previous else 0
         if slow == 3:
-            return fit, False, step
-        if promise <= noise or (promise < tolerance and promise < 0.1 * previous):
-            return fit, True, None
+            fit.converged = True  # as far as the deviance goes
+            return fit, step
+        stalled = promise <= 1e-22 * (abs(deviance) + 1) or previous / 2 <= promise < 1e-9
+        if stalled or (promise < tolerance and promise < 0.1 * previous):
+            fit.converged = True
+            return fit, None
         previous, before = promise, copy(quadratic)
-        for length in 0.5 ** np.arange(40):
+        for halvings in range(40):
+            length = 0.5**halvings
             quadratic.move_to(before.anchor + length * step, before.base_coef + length * base_step, refresh=True)
-            if quadratic.deviance <= before.deviance + 1e-11 * (abs(before.deviance) + 1):
+            if promise < 1e-6 or quadratic.deviance <= before.deviance:  # rounding could hide so small a fall
                 break
-        else:  # rounding hides any further gain
-            return fit, promise < SCORED, None
-    return fit, False, None
+        else:
+            fit.converged = promise < SCORED
+            return fit, None
+    return fit, step
 
 
 def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:
@@ -116,7 +131,7 @@ def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:
     theta[: int(family.has_intercept)] = family.first_intercept() * math.sqrt(family.rows)
     objective, residual, root = examine(theta)
     promise = np.inf
-    for _ in range(10 * MOST_STEPS):
+    for _ in range(MOST_STEPS * (1 if tolerance == SCORED else 4)):
         basis = root.T @ rows
         pull = basis @ (residual + family.firth(theta @ rows, basis))
         if (promise := float(pull @ pull)) < max(tolerance / 100, 1e-13):

@@ -28,6 +28,8 @@ class Scoring:
         self._estimates = 0
         self.p = self._count_candidates(options.screened_from)
         self._count_rows()
+        if isinstance(criterion, AICc) and self.n <= problem.base.rank + 1:
+            raise InputError("Criterion 'aicc' needs at least two more rows than the base model has coefficients.")
         self._limit_sizes(options.max_terms)
         self.rule = self._make_rule()
         if problem.family.name == "poisson":

@@ -33,13 +33,15 @@ class Local:
 class Family(ABC):
     """A response with its weights, which are scaled to sum to the number of rows, repeats included."""
 
-    quadratic: ClassVar[bool] = False  # whether one Newton step is exact
+    quadratic = False  # whether one Newton step is exact
     rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
     has_intercept: ClassVar[bool] = True
 
     def __init__(self, response: Response, share: Floats | None) -> None:
-        self.name, self.y, self.offset = response.family, response.values, response.offset
-        self.counts = response.counts
+        self.name, self.y = response.family, response.values
+        # Copies, since a result reads them again later, by when their owner may have changed them.
+        self.offset = None if response.offset is None else response.offset.copy()
+        self.counts = None if response.counts is None else response.counts.copy()
         if share is not None:
             self.counts = share if self.counts is None else share * self.counts
         self.rows = float(len(self.y) if self.counts is None else self.counts.sum())

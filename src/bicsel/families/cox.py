@@ -4,24 +4,33 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bicsel.arrays import Floats
+from bicsel.arrays import Floats, Ints
 from bicsel.errors import InputError
 from bicsel.families.base import Family, Local
 from bicsel.families.exponential import LARGEST_EXPONENT
 from bicsel.inputs.table import Response
-from bicsel.kernels.risk_sets import bend_by_risk_sets
+from bicsel.kernels.risk_sets import bend_by_risk_sets, expect_events, rescale
+from bicsel.parallel import shares, spread
 
 
 @dataclass(slots=True)
 class _RiskSets(Local):
-    family: "Cox"
+    cells: Ints
     risk: Floats
+    decay: Floats
+    moments: Floats
+    peaks: Floats
     denominators: Floats
 
     def bend(self, block: Floats) -> Floats:
-        cox, squares = self.family, self.family.tie_weights / self.denominators**2
-        moments = np.array([cox.by_time(squares * cox.fractions**power) for power in range(3)])
-        return bend_by_risk_sets(np.ascontiguousarray(block), cox.cells, self.risk, self.curvature, moments)
+        block, out = np.ascontiguousarray(block), np.empty(block.shape)
+
+        def run(share: tuple[int, int]) -> None:
+            part = slice(*share)
+            bend_by_risk_sets(block[part], self.cells, self.risk, self.decay, self.curvature, self.moments, out[part])
+
+        spread(run, shares(0, len(block), 4 * block.size))
+        return out
 
     def gram(self, block: Floats, known: int) -> Floats:
         return self.bend(block[known:]) @ block.T
@@ -40,32 +49,24 @@ class Cox(Family):
         if (repeats != np.round(repeats)).any():
             raise InputError("With a Cox model, counts must be whole numbers. Use weights for relative weights.")
         self.n = float(repeats.sum())
+        self.held_out = None if share is None else share == 0  # such a row must not set the scale of the risks
         self.times = np.unique(self.y[repeats > 0])
         time = np.searchsorted(self.times, self.y, side="right")
         self.cells = 2 * time + (repeats > 0)
         self.events = response.event if self.weights is None else response.event * self.weights
         tied = np.bincount(time, repeats, len(self.times) + 1).astype(np.int64)
-        self.tie_times = np.repeat(np.arange(len(tied)), tied)
-        self.fractions = (np.arange(len(self.tie_times)) - (tied.cumsum() - tied)[self.tie_times]) / tied[
-            self.tie_times
-        ]
-        self.tie_weights = np.bincount(time, self.events, len(tied))[self.tie_times] / tied[self.tie_times]
-
-    def by_time(self, per_tie: Floats) -> Floats:
-        return np.bincount(self.tie_times, per_tie, len(self.times) + 1)  # type: ignore[return-value]
+        self.tie_starts = np.append(0, tied.cumsum())
+        self.tie_weights = np.repeat(np.bincount(time, self.events, len(tied)) / np.maximum(tied, 1), tied)
 
     def at(self, eta: Floats, y: Floats, weights: Floats | None) -> _RiskSets:
-        eta = np.maximum(eta - eta.max(), -LARGEST_EXPONENT)
-        risk = np.exp(eta) if weights is None else np.exp(eta) * weights
-        sums = np.bincount(self.cells, risk, 2 * len(self.times) + 2)
-        at_risk, failing = sums[::-1].cumsum()[::-2], sums[1::2]
-        denominators = at_risk[self.tie_times] - self.fractions * failing[self.tie_times]
-        steps = self.tie_weights / denominators
-        hazards = np.repeat(self.by_time(steps).cumsum(), 2)
-        hazards[1::2] -= self.by_time(steps * self.fractions)
-        expected = risk * hazards[self.cells]
-        deviance = 2 * float(self.tie_weights @ np.log(denominators) - self.events @ eta)
-        return _RiskSets(deviance, self.events - expected, expected, self, risk, denominators)
+        peaks, relative = np.empty(len(self.times) + 1), np.empty(len(eta))
+        rescale(eta if self.held_out is None else np.where(self.held_out, -1e300, eta), self.cells, peaks, relative)
+        risk, decay = np.exp(relative) if weights is None else np.exp(relative) * weights, np.zeros(len(peaks))
+        np.exp(peaks[1:] - peaks[:-1], out=decay[:-1])
+        expected, denominators, moments = expect_events(self.cells, risk, decay, self.tie_starts, self.tie_weights)
+        deviance = 2 * float(self.tie_weights.dot(np.log(denominators)) - self.events.dot(relative))
+        residual = self.events - expected
+        return _RiskSets(deviance, residual, expected, self.cells, risk, decay, moments, peaks, denominators)
 
     def first_intercept(self) -> float:
         return 0.0
@@ -81,6 +82,6 @@ class Cox(Family):
 
     def cumulative_hazard(self, eta: Floats) -> Floats:
         """At each of `times`, for a linear predictor of zero."""
-        eta = eta if self.offset is None else eta + self.offset
-        steps = self.tie_weights / self.at(eta, self.y, self.weights).denominators
-        return self.by_time(steps).cumsum()[1:] * np.exp(-eta.max())
+        local = self.at(eta if self.offset is None else eta + self.offset, self.y, self.weights)
+        steps = np.add.reduceat(self.tie_weights / local.denominators, self.tie_starts[1:-1])
+        return np.cumsum(steps * np.exp(np.minimum(-local.peaks[1:], LARGEST_EXPONENT)))

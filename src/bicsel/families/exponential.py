@@ -54,16 +54,18 @@ class Binomial(Family):
 class Poisson(Family):
     def __init__(self, response: Response, share: Floats | None) -> None:
         super().__init__(response, share)
-        self.y = np.stack([self.y, np.log(np.where(self.y > 0, self.y, 1))])  # with its log, which every deviance needs
+        positive = np.where(self.y > 0, self.y, 1)
+        self.y = np.stack([self.y, positive, np.log(positive)])  # what every evaluation needs
 
     @staticmethod
     def at(eta: Floats, y: Floats, weights: Floats | None) -> Local:
-        mean = np.exp(np.minimum(eta, LARGEST_EXPONENT))
-        residual = y[0] - mean
-        loss = y[0] * (y[1] - eta) - residual
+        excess = np.minimum(eta - y[2], LARGEST_EXPONENT)  # measured from the count, so that huge counts cancel nothing
+        gap = y[1] * np.expm1(excess)
+        mean, residual = y[1] + gap, y[0] - y[1] - gap
+        loss = y[0] * excess + residual
         if weights is None:
-            return Local(2 * float(loss.sum()), residual, mean)
-        return Local(2 * float(loss @ weights), residual * weights, mean * weights)
+            return Local(-2 * float(loss.sum()), residual, mean)
+        return Local(-2 * float(loss @ weights), residual * weights, mean * weights)
 
     def first_intercept(self) -> float:
         rate = math.log(max(self.mean(self.y[0]), 1e-9))

@@ -9,8 +9,27 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.kernels.frames import (
-    ANCHOR, COLUMNS, COUNT, DIAGONAL, FREE, FULL, GRADIENT, MARGIN, NUMBERS, OFFSET, PIVOT, SINGULAR, STARTS, TERMS, USED,
-    VALUE, WIDTH, Frames, rebuild, relax, tune,
+    ANCHOR,
+    COLUMNS,
+    COUNT,
+    DIAGONAL,
+    FREE,
+    FULL,
+    GRADIENT,
+    MARGIN,
+    NUMBERS,
+    OFFSET,
+    PIVOT,
+    SINGULAR,
+    STARTS,
+    TERMS,
+    USED,
+    VALUE,
+    WIDTH,
+    Frames,
+    rebuild,
+    relax,
+    tune,
 )  # fmt: skip
 from bicsel.kernels.jit import kernel, step
 from bicsel.kernels.scores import BY_DF, FORM, MARGINAL, M, N, score, threshold
@@ -171,7 +190,9 @@ def branch_and_bound(
     sizes, order, limits, coef = integers[2, :p], integers[3], scratch[LIMITS], scratch[COEF, :m]
     if not visited:
         rebuild(frames, 0, 0, nodes[0], starts)
-    least_rank, least_charge, df_price = _cheapest(gram, starts, charges, rule, counts[0, SINGULAR] >= 0, scratch[SURPLUSES])
+    least_rank, least_charge, df_price = _cheapest(
+        gram, starts, charges, rule, counts[0, SINGULAR] >= 0, scratch[SURPLUSES]
+    )
     slope = rule[0, M] if rule[0, FORM] == MARGINAL else rule[0, N]  # the most that the score rises per log deviance
     target, spent, factored, turn, price = np.nan, 0.0, 0, 0, 0.0
 
@@ -195,9 +216,10 @@ def branch_and_bound(
                 if more and (node[term] != FREE or charges[c] == np.inf):
                     continue
                 sizes[term] += more * (c - starts[term] + 1)
-                deviance, factored = solve_support(
+                deviance, factored, whole = solve_support(
                     gram, gradient, anchor, value, starts, sizes, matrices[2], order, factored, scratch[WORK], coef
                 )
+                deviance *= deviance > 1e-9 * whole  # it may be an exact fit, which only the data can tell
                 spent += 8 * m + 3 * factored * (factored + 30)
                 if factored >= k + more:  # or else some term adds nothing
                     its_charge = charge + charges[c] if more else charge
@@ -232,7 +254,9 @@ def branch_and_bound(
             price = discount * (limits[below] - limits[high]) / (high - below)  # the slope of the limits' chord
             price = price if 0 < price < np.inf else discount * limits[high] / slope
             rate = max(full, 0.0) / slope
-            bound, work = relax(frames, frame, node, relaxed, starts, scratch[SURPLUSES], price, rate, pieces, scratch[WORTH])
+            bound, work = relax(
+                frames, frame, node, relaxed, starts, scratch[SURPLUSES], price, rate, pieces, scratch[WORTH]
+            )
             spent, values[frame, NUMBERS, USED] = spent + 2 * work, values[frame, NUMBERS, USED] + work
             branch, again, tighter = _narrow(node, k, terms, starts, charges, bound, discount, scratch)
             ratio = max(ratio, tighter)

@@ -157,7 +157,7 @@ def descend(
 ) -> tuple[bool, int]:  # fmt: skip
     """Improve `coef`, keeping `pull` as its gradient, until no update exceeds `tolerance`. Returns that, and the work."""
     m, work, since_newton = len(coef), 0, 0
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
         largest, active = 0.0, 0
         for t in range(len(starts) - 1):
             first, last, curvature, z = starts[t], starts[t + 1], curvatures[t], 0.0
@@ -186,7 +186,7 @@ def descend(
             return True, work
         since_newton += (active + 8) * (m + 16)
         cost = active * active * (active + 100) // 4
-        if since_newton > cost // 2:
+        if since_newton > cost // 2 or sweep == 20:
             since_newton = 0
             for _ in range(active):
                 work += cost
@@ -198,12 +198,14 @@ def descend(
 @allocating_kernel
 def trace_grid(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, factors: Floats, estimates: Floats,
-    pieces: Floats, power: float, ridges: Floats, grid: Floats, start: Floats, most_terms: int, sweeps: int,
+    pieces: Floats, power: float, ridges: Floats, grid: Floats, start: Floats, most_terms: int, most_df: int,
+    precision: float, sweeps: int,
 ) -> tuple[Floats, Ints, Floats, Flags]:  # fmt: skip
     """The fits at the lambdas of `grid`, from `start` on: coefficients, sizes, deviances, and which converged.
 
     With `estimates` the penalty is the lasso that they and `pieces` weight; with `ridges` it is the elastic net.
-    It returns early, after at least one fit, past `most_terms` terms or a fraction of a second's work.
+    It returns early, after at least one fit, past `most_terms` terms, `most_df` nonzeros, or a fraction of a second's
+    work. `precision` is the stationarity that counts as convergence, relative to lambda.
     """
     m, terms = len(gram), len(starts) - 1
     points, sizes = np.empty((len(grid), m)), np.empty((len(grid), terms), np.int64)
@@ -222,13 +224,21 @@ def trace_grid(
             levels[t] = level_at(pieces, level, factors[t], estimates[t] if len(estimates) else 0.0)
             if len(ridges):
                 bends[t] = level * ridges[t]
-        tolerance = 1e-9 * min(level, np.sqrt(value))
-        converged[count], spent = descend(
-            gram, starts, shape, power, levels, bends, curvatures, tolerance, sweeps, coef, pull, lower, order, move
-        )
+        tolerance = precision * min(level, np.sqrt(value))
+        done = crowded = False
+        for _ in range(0, sweeps, 25):
+            done, spent = descend(
+                gram, starts, shape, power, levels, bends, curvatures, tolerance, 25, coef, pull, lower, order, move
+            )
+            work, df = work + spent, 0
+            for c in range(m):
+                df += coef[c] != 0
+            crowded = df > most_df  # such a fit is slow to settle, and is never a candidate
+            if done or crowded:
+                break
         deviance[count], size = record(gradient, anchor, value, starts, coef, pull, points[count], sizes[count])
-        count, work = count + 1, work + spent
-        if size > most_terms or work > 5e8:
+        converged[count], count = done, count + 1
+        if size > most_terms or crowded or work > 5e8:
             break
     return points[:count], sizes[:count], deviance[:count], converged[:count]
 

@@ -120,7 +120,7 @@ def tune(frames: Frames, frame: int, relaxed: Floats, price: float, just_built: 
     pool, counts, indices, values, matrices, vectors, _ = frames
     width, local = counts[frame, WIDTH], indices[frame, STARTS, : counts[frame, COUNT] + 1]
     gram = pool[counts[frame, OFFSET] :][: width * width].reshape(width, width)
-    coef, diagonal = vectors[0, : width], values[frame, DIAGONAL]
+    coef, diagonal = vectors[0, :width], values[frame, DIAGONAL]
     for c in range(width):
         coef[c] = relaxed[indices[frame, COLUMNS, c]]
     gradient_at(gram, values[frame, GRADIENT], values[frame, ANCHOR], coef, vectors[1])
@@ -145,7 +145,7 @@ def relax(
     gram = pool[counts[frame, OFFSET] :][: width * width].reshape(width, width)
     terms, local, columns = indices[frame, TERMS], indices[frame, STARTS, : total + 1], indices[frame, COLUMNS]
     gradient, anchor, diagonal = values[frame, GRADIENT], values[frame, ANCHOR], values[frame, DIAGONAL]
-    coef, pull, levels, curvatures = vectors[0, : width], vectors[1], vectors[2], vectors[3]
+    coef, pull, levels, curvatures = vectors[0, :width], vectors[1], vectors[2], vectors[3]
     for t in range(total):
         state = node[terms[t]]
         levels[t] = np.inf if state == 0 else 0.0

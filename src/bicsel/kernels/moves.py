@@ -118,7 +118,7 @@ def _load(fit: Fit, sizes: Ints) -> None:
     """Fit a model from scratch."""
     m, starts, cell = len(fit.gram), fit.starts, 0
     order, coef = fit.columns[2], fit.vectors[2, :m]
-    deviance, df = solve_support(
+    deviance, df, _ = solve_support(
         fit.gram, fit.gradient, fit.anchor, fit.totals[VALUE], starts, sizes, fit.lower, order, 0, fit.vectors[3], coef
     )
     fit.counts[DF], fit.counts[TERMS], fit.counts[SKIPPED], fit.totals[CHARGE] = 0, 0, -df, 0.0

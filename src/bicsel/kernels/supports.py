@@ -68,8 +68,11 @@ def append(lower: Floats, size: int, gram: Floats, order: Ints, column: int) -> 
 def solve_support(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, sizes: Ints,
     lower: Floats, order: Ints, size: int, work: Floats, coef: Floats,
-) -> tuple[float, int]:  # fmt: skip
-    """The deviance and rank of one model, and its `coef`. It reuses what it can of the factor of `order[:size]`."""
+) -> tuple[float, int, float]:  # fmt: skip
+    """The deviance and rank of one model, and its `coef`. It reuses what it can of the factor of `order[:size]`.
+
+    Last comes the sum of squares from which the deviance was found by subtraction, and which sets its rounding.
+    """
     for t in range(len(sizes)):
         for c in range(starts[t], starts[t + 1]):
             coef[c] = 1.0 if c < starts[t] + sizes[t] else 0.0  # for now, a mark on the columns still to be added
@@ -96,7 +99,7 @@ def solve_support(
         coef[c] = 0.0
     for i in range(size):
         coef[order[i]] = anchor[order[i]] + work[i]
-    return deviance, size
+    return deviance, size, value
 
 
 @allocating_kernel
@@ -114,7 +117,7 @@ def solve_supports(
     coef, deviance, df = np.empty((len(sizes), len(gram))), np.empty(len(sizes)), np.empty(len(sizes), np.int64)
     size = 0
     for i in range(len(sizes)):
-        deviance[i], size = solve_support(
+        deviance[i], size, _ = solve_support(
             gram, gradient, anchor, value, starts, sizes[i], lower, order, size, work, coef[i]
         )
         df[i] = size

@@ -177,11 +177,13 @@ def _value_of(label: str) -> float | str:
 def _curves(name: str, spline: Spline, values: Floats) -> Floats:
     from scipy.interpolate import BSpline
 
-    curves = BSpline(np.array(spline.knots), np.array(spline.basis).T, spline.order - 1)
     low, high = spline.knots[0], spline.knots[-1]
+    if low == high:  # the column was constant
+        return np.zeros((len(values), len(spline.basis)))
+    curves = BSpline(np.array(spline.knots), np.array(spline.basis).T, spline.order - 1)
     inside = np.clip(values, low, high)
     expansion = curves(inside)
-    beyond = np.flatnonzero((values < low) | (values > high))
+    beyond = np.flatnonzero(np.abs(values - inside) > 4 * np.spacing(abs(low) + abs(high)))  # the knots' own rounding
     if len(beyond):
         if spline.order > 1:
             expansion[beyond] += (values - inside)[beyond, None] * curves(inside[beyond], nu=1)

@@ -54,6 +54,19 @@ class Layout:
         values[0] += self.problem.family.shift - values[1:] @ self.problem.design.shift[self.columns]
         return values
 
+    def _correction(self, values: Floats) -> Floats:
+        """A refinement in the user's units and extended precision, for an intercept that is small beside its parts."""
+        design, family, response = self.problem.design, self.problem.family, self.problem.terms.table.response
+        residual = response.values.astype(np.longdouble) - values[0]
+        residual -= 0 if response.offset is None else response.offset
+        block, shifts = design.block(slice(None), self.columns), design.shift[self.columns]
+        for column, shift, value in zip(block, shifts, values[1:], strict=True):
+            residual -= value * (column.astype(np.longdouble) + shift)
+        weighted = residual.astype(float) * (1 if family.weights is None else family.weights)
+        step = self.map @ (self.problem.base.basis @ weighted)
+        step[0] -= step[1:] @ shifts
+        return step
+
     def uncertainty(self, fit: Fit, dispersion: float) -> Uncertainty:
         """For an unpenalized fit of the same terms."""
         quadratic, family, rank = fit.quadratic, self.problem.family, self.problem.base.rank
@@ -75,6 +88,8 @@ class Layout:
         problem, fit = self.problem, self.fit
         table, response = problem.terms.table, problem.terms.table.response
         values, at, terms = self.in_units(fit.base_coef, fit.coef), 0, []
+        if _is_plain_regression(problem, fit):
+            values += self._correction(values)
         for term, size in self.sizes.items():
             terms.append(self._term(term, values[1 + at : 1 + at + size], self.means[at : at + size]))
             at += size
@@ -115,6 +130,20 @@ class Layout:
                 )
             )  # fmt: skip
         return Term(terms.name(term), shape, df, bool(terms.kept[term]), tuple(columns))
+
+
+def _is_plain_regression(problem: Problem, fit: Fit) -> bool:
+    return problem.family.quadratic and not len(fit.sizes) and len(problem.base.columns) > 0
+
+
+def reads_data(outcome: Outcome) -> bool:
+    """Whether making the record would read X again, and so cannot wait until X's owner may have changed it."""
+    working = outcome.working
+    if not working.problem.family.quadratic:
+        return working.held is None
+    if outcome.penalized:
+        working.refit(outcome.sizes)  # the record will find it kept
+    return _is_plain_regression(working.problem, outcome.fit)
 
 
 def record_of(outcome: Outcome, options: Options) -> Record:

@@ -34,6 +34,7 @@ class Origin:
     given: dict[str, Any]
     options: "Options"
     outcome: "Outcome"
+    eager: bool = True  # whether the record must be made at once
 
 
 class Selection:
@@ -49,9 +50,8 @@ class Selection:
             vars(self).update(record=source, _origin=None)
             return
         vars(self)["_origin"] = source
-        outcome = source.outcome
-        if outcome.penalized or not outcome.fit.quadratic.family.rowwise:
-            _ = self.record  # these read X again, which its owner may change later
+        if source.eager:
+            _ = self.record
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("A Selection is immutable.")

@@ -8,6 +8,7 @@ from bicsel.arrays import Floats, Ints
 from bicsel.engine.newton import EXACT, Fit
 from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
+from bicsel.inputs.names import counted
 from bicsel.kernels.moves import BETTER
 from bicsel.search.outcome import Candidates, Outcome
 from bicsel.search.path import Path
@@ -25,6 +26,8 @@ class PathSearch:
         self.path, self.scoring, self.refit, self.watch = path, scoring, refit, watch
         self.working: WorkingSet = path.working
         self.least_df = LEAST_DF
+        problem = path.working.problem
+        path.most_df = scoring.max_df if problem.width > scoring.max_df else problem.design.width
         self.full_deviance = self._full_deviance()
 
     def _full_deviance(self) -> float | None:
@@ -58,7 +61,7 @@ class PathSearch:
 
     def _reason_to_stop(self, size: int) -> str | None:
         points, scoring = self.path.points, self.scoring
-        if size > scoring.max_terms or points.rank[-1] > scoring.max_df:
+        if size > scoring.max_terms or np.count_nonzero(points.coef[-1]) > self.path.most_df:
             return "the path reached the size limit"
         if self.path.ended:
             return "the path ended"
@@ -90,6 +93,8 @@ class PathSearch:
     def scores(self) -> Floats:
         points = self.path.points
         deviance = points.unshrunk if self.refit else points.deviance
+        if not self.refit and self.path.runs_away and not points.converged.all():
+            deviance = np.where(points.converged, deviance, np.inf)
         return self.scoring.score(self.working.quadratic, points.sizes, deviance, self.df())
 
     def _refit_rivals(self) -> None:
@@ -109,7 +114,7 @@ class PathSearch:
 
     def run(self) -> Outcome:
         scoring, working = self.scoring, self.working
-        for _ in range(12):
+        while True:
             reason = self.follow()
             if self.refit and not working.problem.family.quadratic:
                 self._refit_rivals()
@@ -118,7 +123,17 @@ class PathSearch:
                 scores, df = self._by_trace(scores)
             best = int((scores <= scores.min() + BETTER).argmax())
             fit = self.fit_at(best)
-            if not scoring.adapt_to(fit):
+            # Solving a point fully can cost it the lead.
+            if (
+                fit is not None
+                and not scoring.adapt_to(fit)
+                and (
+                    self.refit
+                    or not self.path.runs_away
+                    or df.dtype.kind == "f"
+                    or self.scores()[best] <= self.scores().min() + BETTER
+                )
+            ):
                 break
         trace = df.dtype.kind == "f"
         outcome = self.outcome(best, fit, scores[best] if trace else scoring.score_fit(fit), reason)
@@ -126,8 +141,8 @@ class PathSearch:
         outcome.candidates = lambda: self._candidates((scores, df) if trace else None)
         return outcome
 
-    def fit_at(self, index: int) -> Fit:
-        """The model at one point, solved to full accuracy."""
+    def fit_at(self, index: int) -> Fit | None:
+        """The model at one point, solved to full accuracy; None if it turns out to have no finite solution."""
         path, working, points = self.path, self.working, self.path.points
         sizes, quadratic = points.sizes[index], working.quadratic
         if self.refit or not sizes.any():
@@ -137,7 +152,12 @@ class PathSearch:
         if not quadratic.family.quadratic:
             quadratic = copy(quadratic)
             quadratic.move_to(coef, base_coef, refresh=True)
-            coef, sizes[:], deviance, converged = path.solve_at(quadratic, points.levels[index], coef, EXACT)
+            polished = path.solve_at(quadratic, points.levels[index], coef, EXACT)
+            if not polished[3]:  # it was on its way to infinity after all
+                points.converged[index] = False
+                return None
+            coef, sizes[:], deviance, converged = polished
+            points.coef[index], points.deviance[index] = coef, deviance
             base_coef = quadratic.base_at(coef)
         chosen = sizes.nonzero()[0]
         part = quadratic.subset(chosen)
@@ -157,13 +177,20 @@ class PathSearch:
         )
         outcome.level = float(self.path.weighting.shown(points.levels[index], rows))
         outcome.penalized = not self.refit and bool(len(fit.sizes))
-        if failed := len(points.converged) - np.count_nonzero(points.converged):
-            verdict = (
-                "The chosen one did, but one of those might have won."
-                if points.converged[index]
-                else "The chosen one is among them."
+        failed = len(points.converged) - int(np.count_nonzero(points.converged))
+        if failed:
+            failed = int(
+                np.count_nonzero(np.count_nonzero(points.coef[~points.converged], axis=1) <= self.path.most_df)
             )
-            outcome.notes.append(f"{failed} of the path's {len(points.levels)} fits did not converge. {verdict}")
+        if failed and self.path.runs_away:
+            if not self.refit:
+                outcome.notes.append(
+                    f"{counted(failed, 'fit')} on the path did not converge, as happens when terms separate the data, "
+                    "and could not win. The chosen one converged. With refit=True, Firth's method scores those too."
+                )
+        elif failed:
+            verdict = "is not among them, but one might have won" if points.converged[index] else "is among them"
+            outcome.notes.append(f"{counted(failed, 'fit')} on the path did not converge. The chosen one {verdict}.")
             fit.converged &= bool(points.converged[index])
         return outcome
 

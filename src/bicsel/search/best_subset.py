@@ -1,17 +1,19 @@
 """Methods "auto" and "subset": how much effort goes into the local search, and how much into a proof."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
-from bicsel.arrays import Ints
 from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
+from bicsel.kernels.bounds import TIE
 from bicsel.search.along_path import PathSearch
 from bicsel.search.outcome import Outcome
+from bicsel.search.outside import take_in_rivals
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
-from bicsel.search.proof import WIDEST, start_tree
+from bicsel.search.proof import WIDEST, Tree, start_tree
 from bicsel.search.subsets import SLICE, SubsetSearch
 from bicsel.spec.methods import MCP
 from bicsel.watch import Watch
@@ -57,10 +59,13 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome
         while not done and watch.elapsed < limit:
             done, slices = tree.run(SLICE * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
             watch.report(f"Proving ({tree.visited:,} nodes)", watch.elapsed / limit)
-        if not _adopt(search, tree.scores, tree.models) or not done:
+        verdict = _adopt(search, tree, done)
+        if verdict != "void" or not done:
             break
-    if done:
+    if verdict == "proven":
         return _proven(search)
+    if done:
+        return search.outcome(f"{LOCAL_OPTIMUM}; rounding error leaves another near-exact fit in doubt")
     why = (
         "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
     )
@@ -78,18 +83,20 @@ def _proven(search: SubsetSearch) -> Outcome:
     return outcome
 
 
-def _adopt(search: SubsetSearch, scores: np.ndarray, models: Ints) -> bool:
-    """Take the tree's best models. Returns whether its winner changed the scoring, which voids its bounds."""
-    search.extra.append(models[scores < np.inf])
-    if models[0].tobytes() == search.leader.tobytes():
-        return False
-    rule, value = search.scoring.rule.copy(), search.working.quadratic.value
-    search.leader = models[0]
-    if not search.working.problem.family.quadratic:
-        search.working.anchor_at(search.leader)
-        return search.scoring.adapt_to(search.working.refit(search.leader))
-    search.improve()
-    return value != search.working.quadratic.value or not np.array_equal(rule, search.scoring.rule)
+def _adopt(search: SubsetSearch, tree: Tree, done: bool) -> Literal["proven", "open", "void"]:
+    """Take the tree's winner if the data bears it out. The tree's bounds are void if that changes the scoring."""
+    working, scoring, winner = search.working, search.scoring, tree.models[0]
+    search.extra.append(tree.models[tree.scores < np.inf])
+    if winner.tobytes() == search.leader.tobytes():
+        return "proven" if done else "open"
+    fit, former = working.refit(winner), working.refit(search.leader)
+    adapted, real = scoring.adapt_to(fit), scoring.score_fit(fit)
+    improved = real < scoring.score_fit(former) - TIE
+    if improved:
+        search.restart_from(winner)
+    if adapted or (improved and abs(real - tree.scores[0]) > 1e-5):
+        return "void"
+    return "proven" if done and real <= tree.scores[0] + 1e-5 else "open"
 
 
 def _quick_proof(search: SubsetSearch) -> bool:
@@ -103,7 +110,7 @@ def _quick_proof(search: SubsetSearch) -> bool:
         return False
     tree = start_tree(search)
     done = tree.run(QUICK_PROOF * (1 if problem.family.quadratic else 3), 1)
-    return not _adopt(search, tree.scores, tree.models) and done
+    return _adopt(search, tree, done) == "proven"
 
 
 def _is_easy(search: SubsetSearch) -> bool:
@@ -127,12 +134,19 @@ def _search_harder(search: SubsetSearch) -> None:
         search.improve(widths[None])
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
     depth = int(min(scoring.max_df, 2.0 * scoring.m / math.log(max(scoring.p, 3)), 60))
+    if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
+        search.improve(depth=depth)
+        if not working.complete and gaussian:
+            take_in_rivals(working, scoring, working.refit(search.models[search.scores < np.inf][-1]))
+            search.improve(depth=depth)
+        return
     for gamma in (3.0, 8.0) if gaussian else (3.0,):
         if search.watch.expired():
             return
         if np.count_nonzero(working.quadratic.anchor):
             working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
         path = Path(working, weighting_of(MCP(gamma), problem))
+        path.rough = True
         follower = PathSearch(path, scoring, True, search.watch)
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()

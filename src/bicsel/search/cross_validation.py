@@ -46,7 +46,9 @@ def cross_validate(search: PathSearch, start: Callable[[Problem, float], Path], 
             float(held[:, 0] @ (losses[:, best] / held[:, 0] - scores[best]) ** 2) / held.sum() / (len(folds) - 1)
         )
         best = int((scores <= scores[best] + error).argmax())
-    outcome = search.outcome(best, search.fit_at(best), scores[best], reason)
+    while (fit := search.fit_at(best)) is None:
+        best -= 1
+    outcome = search.outcome(best, fit, scores[best], reason)
     levels = path.weighting.shown(points.levels, problem.family.rows)
     parts = (
         points.sizes,

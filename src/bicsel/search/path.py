@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.arrays import Flags, Floats, Ints
+from bicsel.engine.newton import EXACT
 from bicsel.engine.quadratic import Quadratic
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.descent import find_suspects, trace_grid
@@ -14,7 +15,8 @@ from bicsel.kernels.homotopy import trace_knots
 from bicsel.search.penalties import Weighting
 
 SWEEPS = 2000  # of descent at one lambda, before the fit is reported as not converged
-NEWTON_STEPS = 60
+NEWTON_STEPS = 30
+SEPARATED = 0.005  # the share of the null deviance below which a yes/no or survival fit is taken to have run away
 LOWEST = 1e-13  # lambda, relative to its start
 DOUBT = 0.06  # the share of lambda by which a checked gradient may be uncertain
 
@@ -53,13 +55,21 @@ class Path:
             np.array([problem.null_deviance]), np.array([0]),
         )  # fmt: skip
         self.checked = 1
+        self.most_df = problem.design.rows  # a fit with more nonzeros is not worth finishing
+        self.rough = False  # whether only the supports matter, and those only roughly
 
     @property
     def ended(self) -> bool:
-        """Whether the last point is as good as unpenalized, or separates the data."""
-        points, problem = self.points, self.working.problem
-        saturated = not problem.family.quadratic and points.deviance[-1] < 1e-3 * problem.null_deviance
-        return bool(points.levels[-1] <= LOWEST * self.top or saturated or self._settled)
+        """Whether the last point is as good as unpenalized, or has run away."""
+        points = self.points
+        if not points.converged[-1] and (self.runs_away or np.count_nonzero(points.coef[-1]) > self.most_df):
+            return True
+        return bool(points.levels[-1] <= LOWEST * self.top or self._settled)
+
+    @property
+    def runs_away(self) -> bool:
+        """Whether a fit that fails to converge is on its way to separating the data, as every later one would be."""
+        return not self.working.problem.family.quadratic
 
     @property
     def _settled(self) -> bool:
@@ -89,7 +99,7 @@ class Path:
                 converged = levels >= 0
             else:
                 levels = level * self.ratio ** np.arange(1, count + 1)
-                coef, sizes, deviance, converged = self._descend(quadratic, levels, start, most_terms)
+                coef, sizes, deviance, converged = self._descend(quadratic, levels, start, most_terms, True)
             _, unshrunk, rank, _ = quadratic.solve(sizes)
             new = Points(levels[: len(coef)], coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank)
             if unshrunk[-1] < 1e-7 * quadratic.value and len(coef) > 1:  # stop at the first such point, to re-anchor
@@ -108,49 +118,41 @@ class Path:
             points.unshrunk[-1] = self.working.refit(points.sizes[-1]).deviance
             points.deviance[-1] = quadratic.value + step @ (quadratic.gram @ step - 2 * quadratic.gradient)
 
-    def _descend(self, quadratic: Quadratic, levels: Floats, start: Floats, most_terms: int) -> tuple:
+    def _descend(self, quadratic: Quadratic, levels: Floats, start: Floats, most_terms: int, exact: bool) -> tuple:
         weighting = self.weighting
         factors, estimates, ridges = weighting.of(quadratic.terms)
-        return trace_grid(
-            *quadratic.arrays,
-            factors,
-            estimates,
-            weighting.pieces,
-            weighting.power,
-            ridges,
-            levels,
-            start,
-            most_terms,
-            SWEEPS,
-        )
+        effort = (1e-3, 25) if self.rough else (1e-9, SWEEPS) if exact else (1e-5, 200)
+        penalty = factors, estimates, weighting.pieces, weighting.power, ridges
+        return trace_grid(*quadratic.arrays, *penalty, levels, start, most_terms, self.most_df, *effort)
 
     def _newton_points(self, levels: Floats, most_terms: int) -> Points:
         quadratic, rows = self.working.quadratic, []
         coef = self.points.coef[-1]
-        tolerance = 1e-7 * self.working.problem.null_deviance
+        tolerance = (1e-4 if self.rough else 1e-6) * self.working.problem.null_deviance
         for level in levels.tolist():
-            coef, sizes, deviance, converged = self.solve_at(
-                quadratic, level, coef, min(tolerance, 1e-3 * level * level)
-            )
+            coef, sizes, deviance, converged = self.solve_at(quadratic, level, coef, min(tolerance, 2e-3 * level**2))
             _, (unshrunk,), (rank,), _ = quadratic.solve(sizes[None])
             rows.append((level, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank))
-            if np.count_nonzero(sizes) > most_terms or deviance < 1e-3 * self.working.problem.null_deviance:
+            if np.count_nonzero(sizes) > most_terms or not converged:
                 break
         return Points(*map(np.array, zip(*rows, strict=True)))
 
     def solve_at(
         self, quadratic: Quadratic, level: float, coef: Floats, tolerance: float
     ) -> tuple[Floats, Ints, float, bool]:
-        """Proximal Newton at one lambda. The Hessian is renewed only when it mispredicts the deviance."""
-        levels = np.array([level])
-        for attempt in range(NEWTON_STEPS):
-            (coef,), (sizes,), (predicted,), (converged,) = self._descend(quadratic, levels, coef, len(coef))
-            step, before = coef - quadratic.anchor, copy(quadratic)
-            length = float(step.dot(quadratic.gram).dot(step)) + quadratic.deviance - quadratic.value
+        """Proximal Newton at one lambda, with a new Hessian every few steps. It gives up on a fit that runs away."""
+        levels, exact = np.array([level]), tolerance == EXACT
+        separated = SEPARATED * self.working.problem.null_deviance * (quadratic.family.name != "poisson")
+        for attempt in range(NEWTON_STEPS * (2 if exact else 1)):
+            (coef,), (sizes,), (predicted,), (converged,) = self._descend(quadratic, levels, coef, len(coef), exact)
+            step = coef - quadratic.anchor
+            length = float(step.dot(quadratic.gram).dot(step) + quadratic.base_pull.dot(quadratic.base_pull))
             if length <= tolerance:
-                return coef, sizes, predicted, converged
-            base_coef = quadratic.base_at(coef)
-            quadratic.move_to(coef, base_coef, refresh=attempt % 3 == 2)
+                return coef, sizes, predicted, converged or self.rough
+            if np.count_nonzero(coef) > self.most_df or quadratic.deviance < separated:
+                break
+            base_coef, before = quadratic.base_at(coef), copy(quadratic)
+            quadratic.move_to(coef, base_coef, refresh=attempt % 2 == 1 or exact)
             share, excess = 1.0, quadratic.deviance - predicted
             while not excess <= 0.9 * share * length + 1e-12 * abs(predicted) and share > 1e-6:
                 share /= 2  # the step may have made things worse

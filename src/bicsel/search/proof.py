@@ -5,6 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
+from bicsel.engine.newton import SCORED, maximize_likelihood
 from bicsel.kernels.bounds import BOUND, SMALL, TIE, branch_and_bound, plant
 from bicsel.kernels.frames import RELAXATION
 from bicsel.search.subsets import SubsetSearch
@@ -37,7 +38,12 @@ class QuadraticTree:
         depth = min(scoring.max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
         pool, counts = np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64)
         frames = pool, counts, np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 6))
-        scratch = np.empty((3, m + 1, m + 1)), np.empty((5, m + 1)), np.empty((4, m + 1), np.int64), np.empty((6, m + 2))
+        scratch = (
+            np.empty((3, m + 1, m + 1)),
+            np.empty((5, m + 1)),
+            np.empty((4, m + 1), np.int64),
+            np.empty((6, m + 2)),
+        )
         nodes, self.points = np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2))
         plant(*quadratic.arrays, *frames, nodes, self.points)
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
@@ -72,23 +78,32 @@ class RefitTree:
             fixed, free, _ = self.nodes.pop()
             self.visited += 1
             largest = np.where(free, self.widths, fixed)
-            work -= 4e5 + rows * largest.sum() * (largest.sum() + 50) / 4
-            fit = working.refit(largest)
-            lowest = fit.lowest - 0.01  # for what Newton's last step may have left
+            work -= 5e5 + rows * largest.sum() * (largest.sum() + 50) / 4
+            lowest, importance = self._largest_model(largest)
             if self._score(fixed, lowest, 0) < self.scores[wanted - 1] - TIE:
                 self._remember(fixed)
             bound = self._score(fixed, lowest, 1)
             if not free.any() or not bound < self.scores[wanted - 1] - TIE:
                 continue
             # Branch on the term that matters most: without it the bound soars, and with it the model pays.
-            parts = np.flatnonzero(largest)
-            drops = np.tile(fit.sizes, (len(parts), 1)) * ~np.eye(len(parts), dtype=bool)
-            term = parts[np.where(free[parts], fit.quadratic.solve(drops)[1], -np.inf).argmax()]
+            term = np.where(free, importance, -np.inf).argmax()
             free = free & (np.arange(len(free)) != term)
             first = working.quadratic.starts[term]
             for size in (0, *(np.flatnonzero(self.charges[first : first + self.widths[term]] < np.inf) + 1)):
                 self.nodes.append((np.where(np.arange(len(free)) == term, size, fixed), free, bound))
         return not self.nodes
+
+    def _largest_model(self, sizes: Ints) -> tuple[float, Floats]:
+        """A bound on the deviance of this model, and so of any within it; and how much each term matters to it."""
+        working, problem, chosen = self.working, self.working.problem, np.flatnonzero(sizes)
+        importance = problem.pulls[working.quadratic.terms]
+        if 2 * sizes.sum() > problem.design.rows:  # it would separate the data, and bound nothing
+            return 0.0, importance
+        fit, escape = maximize_likelihood(working.quadratic.subset(chosen), sizes[chosen], problem.null, SCORED, None)
+        if not fit.converged:
+            return 0.0, importance
+        importance[chosen] = fit.quadratic.solve(fit.sizes * ~np.eye(len(chosen), dtype=bool))[1]
+        return fit.deviance - (0.01 if escape is None else 0.1), importance  # less what further steps could gain
 
     def _score(self, fixed: Ints, deviance: float, more: int) -> float:
         """A bound on the score of the fixed terms and `more` single columns, given one on their deviance."""

@@ -1,16 +1,21 @@
 """What the default criterion needs on real data, beyond its formula, once a winner is known."""
 
 import math
+from copy import copy
 from functools import partial
 
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
-from bicsel.engine.newton import EXACT
+from bicsel.engine.newton import EXACT, SCORED, Fit, fit_model
+from bicsel.engine.problem import Problem
+from bicsel.engine.quadratic import inverse_root
+from bicsel.families import family_of
 from bicsel.families.base import Local
 from bicsel.search.outcome import Outcome
 
 ROBUST_SHARE = 0.7  # of its price, which a term's robust statistic must reach
+EXTREME = 0.005  # the share of the rows that is set aside for a second opinion
 
 
 def giant_terms(outcome: Outcome) -> Ints:
@@ -31,14 +36,23 @@ def drop_fragile_terms(outcome: Outcome) -> None:
     """Drop, weakest first, the terms that owe their place to a few rows or to uneven noise."""
     working, scoring = outcome.working, outcome.scoring
     dropped: list[int] = []
+    cleared: set[int] = set()
     while len(outcome.fit.sizes) and not scoring.is_exact(outcome.fit.deviance) and outcome.fit.separating is None:
-        shares = _robust_statistics(outcome) / _prices(outcome)
-        weakest = int(shares.argmin())
-        if shares[weakest] >= ROBUST_SHARE:
+        fit, prices = outcome.fit, _prices(outcome)
+        shares = _robust_statistics(fit) / prices
+        if shares.min() >= ROBUST_SHARE:
             break
-        dropped.append(int(outcome.fit.quadratic.terms[weakest]))
+        for place in np.argsort(shares)[: np.count_nonzero(shares < ROBUST_SHARE)].tolist():
+            term = int(fit.quadratic.terms[place])
+            # A few wild rows can also drown a real effect. Then it stands firm once they are set aside.
+            if term not in cleared and _without_extremes(fit, place, working.problem) < prices[place]:
+                break
+            cleared.add(term)
+        else:
+            break
+        dropped.append(term)
         outcome.sizes = outcome.sizes.copy()
-        outcome.sizes[outcome.sizes.nonzero()[0][weakest]] = 0
+        outcome.sizes[outcome.sizes.nonzero()[0][place]] = 0
         outcome.fit = working.refit(outcome.sizes, EXACT)
     if dropped:
         outcome.score, outcome.proven, outcome.level = scoring.score_fit(outcome.fit), False, None
@@ -46,52 +60,81 @@ def drop_fragile_terms(outcome: Outcome) -> None:
         outcome.fragile = dropped
 
 
-def _prices(outcome: Outcome) -> Floats | float:
+def _prices(outcome: Outcome) -> Floats:
     scoring, fit, k = outcome.scoring, outcome.fit, len(outcome.fit.sizes)
     search = 2 * math.log(max((scoring.p - k + 1) / k, 1))
     if not scoring.is_charged:
-        return math.log(scoring.n) + search
-    return scoring.charges_of(fit.quadratic)[fit.quadratic.starts[:-1] + fit.sizes - 1] + search
+        return np.full(k, search + math.log(scoring.n))
+    return search + scoring.charges_of(fit.quadratic)[fit.quadratic.starts[:-1] + fit.sizes - 1]
 
 
-def _robust_statistics(outcome: Outcome) -> Floats:
-    """Each term's HC3 Wald statistic, which does not assume that the noise is normal or of even spread."""
-    fit = outcome.fit
+def _directions(fit: Fit) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the model, and per term the part of its fit that the others cannot make up.
+
+    Both are rows of standardized coefficients. The squared length of a term's part is its classical statistic.
+    """
     quadratic, live = fit.quadratic, fit.coef.nonzero()[0]
-    gram = quadratic.gram if len(live) == len(fit.coef) else quadratic.gram[np.ix_(live, live)]
-    root = np.zeros((len(fit.coef), len(live)))
-    root[live] = np.linalg.inv(np.linalg.cholesky(gram)).T
-    on_columns = quadratic.scaling.to_raw(root.T, quadratic.terms)
-    on_base = root.T.dot(quadratic.cross.T).dot(quadratic.base_root.T)
-    noise = math.sqrt(fit.deviance)
-    job = partial(_meat, on_columns, on_base, quadratic.base_root.T, noise)
-    covariance = root.dot(quadratic.sum_at(fit.coef, fit.base_coef, job)[0]).dot(root.T)
-    if len(fit.coef) == len(fit.sizes):
-        return fit.coef**2 / (covariance.diagonal() + 1e-300)
-    statistics = np.zeros(len(fit.sizes))
+    if len(live) == len(fit.sizes) == len(fit.coef):
+        basis = np.linalg.inv(np.linalg.cholesky(quadratic.gram))
+        inverse = basis.T.dot(basis)
+        return basis, inverse * (fit.coef / inverse.diagonal())[:, None]
+    basis, parts = np.zeros((len(live), len(fit.coef))), np.zeros((len(fit.sizes), len(fit.coef)))
+    basis[:, live] = inverse_root(quadratic.gram[np.ix_(live, live)]).T
+    inverse = basis.T.dot(basis)
     for term in range(len(fit.sizes)):
-        # One direction per term, that of its own fit: a rare level has too few rows to estimate a whole covariance.
         mine = live[(live >= quadratic.starts[term]) & (live < quadratic.starts[term + 1])]
-        direction = np.linalg.solve(root[mine] @ root[mine].T, fit.coef[mine])
-        spread = direction @ covariance[np.ix_(mine, mine)] @ direction
-        statistics[term] = (direction @ fit.coef[mine]) ** 2 / (spread + 1e-300)
-    return statistics
+        parts[term] = np.linalg.solve(inverse[np.ix_(mine, mine)], fit.coef[mine]) @ inverse[mine]
+    return basis, parts
 
 
-def _meat(
-    on_columns: Floats, on_base: Floats, base_root: Floats, noise: float,
+def _robust_statistics(fit: Fit) -> Floats:
+    """Each term's HC3 Wald statistic, which does not assume that the noise is normal or of even spread.
+
+    A term is tested in the one direction of its own fit: a rare level has too few rows for a whole covariance.
+    """
+    quadratic, (basis, parts) = fit.quadratic, _directions(fit)
+    rows = np.concatenate([parts, basis])
+    on_columns = quadratic.scaling.to_raw(rows, quadratic.terms)
+    on_base = rows.dot(quadratic.cross.T).dot(quadratic.base_root.T)
+    job = partial(_variances, len(parts), on_columns, on_base, quadratic.base_root.T)
+    (variances,) = quadratic.sum_at(fit.coef, fit.base_coef, job)
+    return np.square(parts.dot(quadratic.gram.dot(fit.coef))) / (variances + 1e-300)
+
+
+def _variances(
+    terms: int, on_columns: Floats, on_base: Floats, base_root: Floats,
     block: Floats, base: Floats, local: Local, counts: Floats | None,
 ) -> tuple[Floats]:  # fmt: skip
-    """A tile's part of the sandwich's filling, in coordinates in which the model's Gram matrix is the identity."""
-    basis = on_columns @ block
-    basis -= on_base.dot(base)
-    base = base_root.dot(base)
-    leverage = np.einsum("ij,ij->j", basis, basis) + np.einsum("ij,ij->j", base, base)
-    if local.curvature is not None:
-        leverage *= local.curvature
-    spread = local.residual
+    """A tile's part of each term's sandwich variance."""
+    rows = on_columns @ block
+    rows -= on_base.dot(base)
+    squares = np.square(rows, out=rows)
+    leverage, residual = squares[terms:].sum(axis=0) + np.square(base_root.dot(base)).sum(axis=0), local.residual
+    curvature = 1.0 if local.curvature is None else local.curvature
     if counts is not None:  # each repeat is a row of its own
-        leverage, spread = leverage / counts, spread / np.sqrt(counts)
-    # A row that a term fits alone has no residual to show its noise, and so counts as no evidence.
-    basis *= np.where(leverage < 1 - 1e-7, spread / np.maximum(1 - leverage, 1e-7), noise)
-    return (basis @ basis.T,)
+        repeats = np.where(counts > 0, counts, 1)
+        curvature, residual = curvature / repeats, residual / np.sqrt(repeats)
+    leverage *= curvature
+    variances = squares[:terms].dot(np.square(residual / np.maximum(1 - leverage, 1e-7)))
+    if leverage.max() > 0.5:  # such a row bends the fit to itself, so its noise is judged with the term left out
+        alone = (leverage > 0.5) * curvature**2 * (1 if counts is None else counts)
+        variances += np.square(squares[:terms]).dot(alone)
+    return (variances,)
+
+
+def _without_extremes(fit: Fit, place: int, problem: Problem) -> float:
+    """One term's robust statistic in a refit without the few rows that sway it most, either way."""
+    quadratic, part = copy(fit.quadratic), _directions(fit)[1][place]
+    own, eta = quadratic.linear_predictor(
+        np.array([part, fit.coef]), np.array([-quadratic.base_root @ quadratic.cross @ part, fit.base_coef])
+    )
+    local, counts = quadratic.family.local(eta), quadratic.family.counts
+    sway = np.abs(own) * np.maximum(np.abs(local.residual), np.abs(local.residual + local.bend(own)))
+    counts = np.ones(len(sway)) if counts is None else counts
+    order, left = np.argsort(-sway / counts), np.empty(len(sway))
+    left[order] = np.clip(counts[order].cumsum() - math.ceil(EXTREME * counts.sum()), 0, counts[order])
+    quadratic.family = family = family_of(problem.terms.table.response, left / counts)
+    family.quadratic = False  # the Hessian has to be made anew
+    quadratic.move_to(fit.coef, fit.base_coef, refresh=True)
+    rest = fit_model(quadratic, fit.sizes, copy(quadratic), SCORED, (fit.coef, fit.base_coef))
+    return 0.0 if rest.separating is not None else float(_robust_statistics(rest)[place])

@@ -38,7 +38,11 @@ def run(terms: Terms, options: Options, watch: Watch) -> Outcome:
 
 
 def _search(terms: Terms, kept: Flags, options: Options, watch: Watch) -> Outcome:
-    problem, method = Problem(terms, kept), options.search_by
+    return search(Problem(terms, kept), options, watch)
+
+
+def search(problem: Problem, options: Options, watch: Watch) -> Outcome:
+    method = options.search_by
     scoring = Scoring(problem, options.score_by, options)
     if isinstance(method, Penalty):
         return search_path(problem, scoring, method, options, watch)

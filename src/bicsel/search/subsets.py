@@ -52,6 +52,12 @@ class SubsetSearch:
             self._checked = key
             take_in_rivals(working, self.scoring, working.refit(self.leader))
 
+    def restart_from(self, sizes: Ints) -> None:
+        """Make a model from elsewhere the leader."""
+        self.leader, self.scores = sizes.copy(), np.empty(0)
+        self.working.anchor_at(sizes)
+        self.improve()
+
     def _explore(self, seeds: Ints | None, depth: int) -> bool:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
         count = len(quadratic.terms)
