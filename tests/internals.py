@@ -1,5 +1,8 @@
 """The few things that the engine's tests need and a `Selection` does not show."""
 
+from contextlib import contextmanager
+from unittest import mock
+
 import numpy as np
 
 
@@ -37,3 +40,12 @@ def path(selection):
     coef = np.zeros((len(table.coef), len(terms.table.names)))
     coef[:, positions] = quadratic.scaling.to_raw(table.coef, quadratic.terms)
     return table.levels, coef
+
+
+@contextmanager
+def no_local_search():
+    """Leave branch and bound to find the winner. Handed the winner, it would hide a bound that cuts off too much."""
+    import bicsel.api  # noqa: F401  Other modules copy these constants on import, and must get the real ones.
+
+    with mock.patch.multiple("bicsel.search.subsets", SLICE=0.0, ROUNDS=4):
+        yield

@@ -4,10 +4,10 @@ import math
 import re
 
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import oracles
 
 
 def draw(n=80, p=20, family="gaussian", seed=0):

@@ -1,12 +1,12 @@
 """Criterion "cv". With one row to a fold, the reference need not know how rows are dealt."""
 
+import internals
 import numpy as np
+import oracles
 import pytest
 from sklearn import linear_model
 
 import bicsel
-import internals
-import oracles
 
 
 def draw(family="gaussian", n=30, p=8):

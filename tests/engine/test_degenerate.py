@@ -1,11 +1,11 @@
 """Constant columns, copies, tiny problems, and fits that stop short."""
 
+import internals
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import internals
-import oracles
 from bicsel.spec.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error")

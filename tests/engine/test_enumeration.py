@@ -3,15 +3,17 @@
 BICSEL_CASES sets how many problems are drawn, and BICSEL_FIRST_CASE the first seed.
 """
 
+import itertools
 import math
 import os
+from contextlib import nullcontext
 
+import internals
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import internals
-import oracles
 
 CASES = int(os.environ.get("BICSEL_CASES", 600))
 FIRST = int(os.environ.get("BICSEL_FIRST_CASE", 0))
@@ -24,7 +26,7 @@ def draw_columns(rng, n, p):
     if kind == 0:
         X = math.sqrt(abs(rho)) * rng.standard_normal((n, 1)) + math.sqrt(1 - abs(rho)) * rng.standard_normal((n, p))
     elif kind == 1:
-        X = (X > rng.uniform(-1, 1.5, p)).astype(float)
+        X = (rng.uniform(-1, 1.5, p) < X).astype(float)
     elif kind == 2:
         X = np.exp(X)
     for _ in range(rng.choice([0, 0, 0, 1, 2, 3]) if p > 2 else 0):
@@ -139,9 +141,11 @@ def check_case(seed):
         everything = Enumeration(X, y, **options)
     if options["criterion"] == "aicc" and everything.base_rank >= everything.rows - 1:
         return  # no model has a score
-    exact = bicsel.select(X, y, family="gaussian", method="subset", **options)
-    assert exact.proven
-    everything.check(exact)
+    for handicap in (nullcontext, internals.no_local_search):
+        with handicap():
+            exact = bicsel.select(X, y, family="gaussian", method="subset", **options)
+        assert exact.proven
+        everything.check(exact)
     default = bicsel.select(X, y, family="gaussian", **options)
     if default.proven:
         everything.check(default)
@@ -161,3 +165,40 @@ def test_no_wrong_winner_and_no_false_proof(first):
 @pytest.mark.parametrize("seed", [1672, 8697, 9184, 11373, 16430, 16441])
 def test_exact_fits_that_are_far_from_the_first_one_found(seed):
     check_case(seed)
+
+
+def check_large_groups(seed):
+    """Over a hundred columns, so that branches share their parents' bounds."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(8), rng.integers(12, 26, 8))
+    X = oracles.correlated(rng, 400, len(labels), rng.choice([0, 0.9]))[:, rng.permutation(len(labels))]
+    y = X @ (rng.uniform(0, 0.3, 8)[labels] * rng.standard_normal(len(labels))) + rng.standard_normal(400)
+    options = {"criterion": str(rng.choice(oracles.CRITERIA)), "groups": labels}
+    with internals.no_local_search():
+        selection = bicsel.select(X, y, method="subset", **options)
+    assert selection.proven, selection.record.stop_reason
+    Enumeration(X, y, **options).check(selection)
+
+
+def check_best_three_of_many(seed):
+    rng = np.random.default_rng(seed)
+    n, p = int(rng.choice([100, 200, 500])), int(rng.choice([40, 140]))
+    X = oracles.correlated(rng, n, p, rng.choice([0, 0.8, 0.99]))
+    y = X[:, rng.choice(p, 6)] @ rng.standard_normal(6) + rng.standard_normal(n)
+    Z, z = X - X.mean(axis=0), y - y.mean()
+    gram, products, best = Z.T @ Z, Z.T @ z, [z @ z]
+    for k in (1, 2, 3):
+        models = np.array(list(itertools.combinations(range(p), k)))
+        coef = np.linalg.solve(gram[models[:, :, None], models[:, None]], products[models, None])[..., 0]
+        best.append(z @ z - (coef * products[models]).sum(axis=1).max())
+    with internals.no_local_search():
+        selection = bicsel.select(X, y, method="subset", criterion="bic", max_terms=3)
+    assert selection.proven, selection.record.stop_reason
+    scores = oracles.criterion_score("bic", np.array(best), range(4), range(4), n=n, p=p)
+    assert selection.score == pytest.approx(scores.min(), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("check", [check_large_groups, check_best_three_of_many])
+def test_proofs_over_many_columns(check, seed):
+    check(seed)

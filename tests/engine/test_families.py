@@ -3,13 +3,13 @@
 import os
 
 import numpy as np
+import oracles
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from lifelines import CoxPHFitter
 
 import bicsel
-import oracles
 
 FAMILIES = ("binomial", "poisson", "cox")
 CASES = int(os.environ.get("BICSEL_FAMILY_CASES", 30))

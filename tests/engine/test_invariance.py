@@ -2,12 +2,12 @@
 
 import os
 
+import internals
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import internals
-import oracles
 
 pytestmark = pytest.mark.filterwarnings("error")
 CALLS = [

@@ -1,13 +1,13 @@
 """Penalized paths: each point is stationary, and the criterion picks the right one."""
 
+import internals
 import numpy as np
+import oracles
 import polars as pl
 import pytest
 from sklearn import linear_model
 
 import bicsel
-import internals
-import oracles
 
 FAMILIES = ("gaussian", "binomial", "poisson", "cox")
 PENALTIES = ("lasso", "elastic-net", "adaptive-lasso", "scad", "one-step-scad", "mcp", "bridge")

@@ -1,11 +1,11 @@
 """Stepwise and default searches, limits on time, and the number of passes over the data."""
 
+import internals
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import internals
-import oracles
 
 
 def scorer(X, y, name, family="gaussian", labels=None):

@@ -2,13 +2,14 @@
 
 import math
 import os
+from contextlib import nullcontext
 
+import internals
 import numpy as np
+import oracles
 import pytest
 
 import bicsel
-import internals
-import oracles
 
 CASES = int(os.environ.get("BICSEL_SPLINE_CASES", 30))
 
@@ -71,7 +72,8 @@ def check_fixed_sizes(seed):
     n, name = len(y), str(rng.choice(oracles.NAMED_CRITERIA))
     subsets = oracles.all_subsets([oracles.span(basis_of(x, 1), np.ones(n)) for x in X.T], y - y.mean())
     scores = oracles.criterion_score(name, subsets.deviance, subsets.df, subsets.terms, n=n, p=8)
-    selection = bicsel.select(X, y, smooth="all", knots=1, method="subset", criterion=name)
+    with internals.no_local_search():
+        selection = bicsel.select(X, y, smooth="all", knots=1, method="subset", criterion=name)
     assert selection.proven
     assert selection.score == pytest.approx(scores.min(), abs=1e-6)
     assert selection.support.tolist() == np.flatnonzero(subsets.sizes[scores.argmin()]).tolist()
@@ -89,7 +91,8 @@ def check_chosen_sizes(seed):
         blocks.append(np.linalg.qr(block - block.mean(axis=0))[0])
     subsets = oracles.all_subsets(blocks, y - y.mean(), nested=True)
     for method in ("subset", "auto"):
-        selection = bicsel.select(X, y, method=method, criterion=name, **layout)
+        with internals.no_local_search() if method == "subset" else nullcontext():
+            selection = bicsel.select(X, y, method=method, criterion=name, **layout)
         assert selection.proven or method == "auto"
         if not selection.proven:
             continue
