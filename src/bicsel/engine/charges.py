@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bicsel.arrays import Flags, Floats
+from bicsel.arrays import Flags, Floats, Ints
 from bicsel.engine.problem import Problem
 
 
@@ -14,33 +14,40 @@ def plain_charges(problem: Problem) -> Floats:
 
 
 def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> Floats:
-    """The default's charges, in place of log(n) per df: a term of pure noise pays its way as rarely as one column does.
+    """The default's charges, in place of log(n) per df.
 
-    A curve shares that chance among its sizes, half to the straight line and the rest evenly. The chance comes from
-    the exact law of the gain for Gaussian data with `m` spare rows, and from chi-square without.
+    A factor or group of pure noise pays its way as rarely as one column of noise does. That chance comes from the exact
+    law of the gain for Gaussian data with `m` spare rows, and otherwise from chi-square.
+    A curve pays log(n) per df, and for the choice of its size: the prior puts half on the straight line, and spreads
+    the rest evenly.
     """
-    from scipy import special
-
-    starts, ranks, nested = problem.design.starts, problem.ranks, problem.terms.nested
-    widths, counted = np.diff(starts), problem.scaling.alive.cumsum(dtype=np.int32)
-    df = counted - np.repeat(np.append(0, counted)[starts[:-1]].astype(np.int32), widths)
-    choices = np.ones(len(ranks), np.int32) if nested is None else np.where(nested, ranks, 1).clip(1).astype(np.int32)
-
-    sizes, options = np.arange(1, max(int(ranks.max()), 1) + 1), np.arange(1, choices.max() + 1)[:, None]
-    share = np.where(options == 1, 1.0, np.where(sizes == 1, 0.5, 0.5 / np.maximum(options - 1, 1)))
-    search = 2 * math.log(max(p, 1))
-    price = math.log(n) + search
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if m is None:
-            gains = special.chdtri(sizes, share * special.chdtrc(1, price))
-        else:
-            chance = share * special.betainc((m - 1) / 2, 0.5, math.exp(-price / m)) if m > 1 else share
-            gains = -m * np.log(special.betaincinv((m - sizes) / 2, sizes / 2, chance))
-    table = np.pad(np.nan_to_num(gains - search, nan=np.inf, posinf=np.inf), ((1, 0), (1, 0)), constant_values=np.inf)
-    table[1, 1] = math.log(n)  # exactly, so that single columns score as they do without groups
-    charges = table[np.repeat(choices, widths), df]
+    starts, ranks, nested = problem.design.starts, problem.ranks.clip(0), problem.terms.nested
+    widths, whole = np.diff(starts), np.ones(len(ranks), bool) if nested is None else ~nested
+    costs = np.full(len(ranks), math.log(n))
+    if (several := whole & (ranks > 1)).any():
+        costs[several] = _equally_rare(np.arange(2, ranks[several].max() + 1), n, m, p)[ranks[several] - 2]
+    charges = np.repeat(costs, widths)
+    if nested is not None:
+        curved, choices = np.repeat(nested & (ranks > 1), widths), np.repeat(2 * np.log(2 * ranks.clip(2) - 2), widths)
+        df = problem.scaling.alive.cumsum(dtype=np.int32)
+        df -= np.repeat(df[starts[:-1]] - problem.scaling.alive[starts[:-1]], widths)
+        choices[df == 1] = 2 * math.log(2)
+        np.add(df * math.log(n), choices, out=charges, where=curved)
     charges[~_allowed(problem)] = np.inf
     return charges
+
+
+def _equally_rare(ranks: Ints, n: float, m: float | None, p: int) -> Floats:
+    from scipy import special
+
+    search = 2 * math.log(max(p, 1))
+    price = math.log(n) + search
+    if m is None:
+        return special.chdtri(ranks, special.chdtrc(1, price)) - search
+    with np.errstate(divide="ignore", invalid="ignore"):
+        chance = special.betainc((m - 1) / 2, 0.5, math.exp(-price / max(m, 1)))
+        gains = -m * np.log(special.betaincinv((m - ranks) / 2, ranks / 2, chance))
+    return np.where(np.isfinite(gains), gains - search, np.inf)
 
 
 def _allowed(problem: Problem) -> Flags:

@@ -44,17 +44,24 @@ SURPLUSES, LIMITS, WORTH, TOP, WORK, COEF = range(6)  # rows of scratch space
 
 
 @step
-def _remember(sizes: Ints, its_score: float, scores: Floats, models: Ints) -> None:
-    """Put a model in its place among the best few, unless it is there already."""
-    at = len(scores) - 1
-    if not its_score < scores[at]:
-        return
-    for i in range(len(scores)):
-        same = scores[i] < np.inf
+def _is_among(sizes: Ints, models: Ints, count: int) -> bool:
+    found = False
+    for i in range(count):
+        same = True
         for t in range(len(sizes)):
             same &= models[i, t] == sizes[t]
-        if same:
-            return
+        found |= same
+    return found
+
+
+@step
+def _remember(sizes: Ints, its_score: float, scores: Floats, models: Ints, refuted: Ints) -> None:
+    """Put a model in its place among the best few, unless it is there already."""
+    at, count = len(scores) - 1, 0
+    for known in scores:
+        count += known < np.inf
+    if not its_score < scores[at] or _is_among(sizes, models, count) or _is_among(sizes, refuted, len(refuted)):
+        return
     while True:
         last = at == 0 or scores[at - 1] <= its_score + TIE
         scores[at] = its_score if last else scores[at - 1]
@@ -179,12 +186,13 @@ def plant(
 def branch_and_bound(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats,
     pool: Floats, counts: Ints, indices: Ints, values: Floats, matrices: Floats, vectors: Floats, integers: Ints,
-    scratch: Floats, pieces: Floats, nodes: Ints, points: Floats, scores: Floats, models: Ints,
+    scratch: Floats, pieces: Floats, nodes: Ints, points: Floats, scores: Floats, models: Ints, refuted: Ints,
     pending: int, visited: int, wanted: int, budget: float,
 ) -> tuple[int, int]:  # fmt: skip
     """Work through the stack of `pending` nodes until it is empty or the budget is spent. Returns both counts anew.
 
-    `scores` and `models` hold the best few so far, of which the first `wanted` are to be proven.
+    `scores` and `models` hold the best few so far, of which the first `wanted` are to be proven. The `refuted`
+    models once seemed to win, but did not when refitted from the data.
     """
     m, p, frames = len(gram), len(starts) - 1, Frames(pool, counts, indices, values, matrices, vectors, integers)
     sizes, order, limits, coef = integers[2, :p], integers[3], scratch[LIMITS], scratch[COEF, :m]
@@ -219,11 +227,13 @@ def branch_and_bound(
                 deviance, factored, whole = solve_support(
                     gram, gradient, anchor, value, starts, sizes, matrices[2], order, factored, scratch[WORK], coef
                 )
-                deviance *= deviance > 1e-9 * whole  # it may be an exact fit, which only the data can tell
+                for i in range(factored):
+                    whole += factored * (coef[order[i]] - anchor[order[i]]) * (coef[order[i]] - anchor[order[i]]) / 16
+                deviance -= 2e-14 * whole  # a model gets the benefit of its rounding; the caller refits a winner
                 spent += 8 * m + 3 * factored * (factored + 30)
                 if factored >= k + more:  # or else some term adds nothing
                     its_charge = charge + charges[c] if more else charge
-                    _remember(sizes, score(rule, deviance, factored, k + more, its_charge), scores, models)
+                    _remember(sizes, score(rule, deviance, factored, k + more, its_charge), scores, models, refuted)
                 sizes[term] -= more * (c - starts[term] + 1)
                 if not more:
                     relaxed[SURPLUS] = (factored - k * least_rank) * df_price + charge - k * least_charge

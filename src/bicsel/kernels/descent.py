@@ -218,7 +218,7 @@ def trace_grid(
     gradient_at(gram, gradient, anchor, coef, pull)
     bends.fill(1.0)
     bound_curvatures(gram, starts, shape, power, bends, curvatures)
-    count = work = 0
+    count, work, batch = 0, 0, min(sweeps, 25)
     for level in grid:
         for t in range(terms):
             levels[t] = level_at(pieces, level, factors[t], estimates[t] if len(estimates) else 0.0)
@@ -226,9 +226,9 @@ def trace_grid(
                 bends[t] = level * ridges[t]
         tolerance = precision * min(level, np.sqrt(value))
         done = crowded = False
-        for _ in range(0, sweeps, 25):
+        for _ in range(0, sweeps, batch):
             done, spent = descend(
-                gram, starts, shape, power, levels, bends, curvatures, tolerance, 25, coef, pull, lower, order, move
+                gram, starts, shape, power, levels, bends, curvatures, tolerance, batch, coef, pull, lower, order, move
             )
             work, df = work + spent, 0
             for c in range(m):

@@ -1,10 +1,10 @@
 """Methods "auto" and "subset": how much effort goes into the local search, and how much into a proof."""
 
 import math
-from typing import Literal
 
 import numpy as np
 
+from bicsel.arrays import Ints
 from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.bounds import TIE
@@ -52,20 +52,20 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome
     working.add_all()
     search.leader = working.padded(search.leader, len(working.quadratic.terms))
     limit = watch.time_limit or watch.elapsed + (HOPELESS_SECONDS if hopeless else SECONDS)
+    refuted: list[Ints] = []
     while True:
-        tree = start_tree(search)
+        tree = start_tree(search, refuted)
         # The runners-up are proven too if that comes cheaply; the search then carries on for the winner alone.
         done, slices = tree.run(QUICK_PROOF / 3 if problem.family.quadratic else SLICE / 5, len(tree.scores)), 0
         while not done and watch.elapsed < limit:
             done, slices = tree.run(SLICE * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
             watch.report(f"Proving ({tree.visited:,} nodes)", watch.elapsed / limit)
-        verdict = _adopt(search, tree, done)
-        if verdict != "void" or not done:
+        if _adopt(search, tree) and done:
+            return _proven(search)
+        if not done or watch.elapsed >= limit:
             break
-    if verdict == "proven":
-        return _proven(search)
-    if done:
-        return search.outcome(f"{LOCAL_OPTIMUM}; rounding error leaves another near-exact fit in doubt")
+        if tree.models[0].tobytes() != search.leader.tobytes():
+            refuted.append(tree.models[0])
     why = (
         "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
     )
@@ -83,20 +83,19 @@ def _proven(search: SubsetSearch) -> Outcome:
     return outcome
 
 
-def _adopt(search: SubsetSearch, tree: Tree, done: bool) -> Literal["proven", "open", "void"]:
-    """Take the tree's winner if the data bears it out. The tree's bounds are void if that changes the scoring."""
+def _adopt(search: SubsetSearch, tree: Tree) -> bool:
+    """Take the tree's winner if a refit bears it out. Returns whether the tree's bounds still stand."""
     working, scoring, winner = search.working, search.scoring, tree.models[0]
     search.extra.append(tree.models[tree.scores < np.inf])
     if winner.tobytes() == search.leader.tobytes():
-        return "proven" if done else "open"
+        return True
     fit, former = working.refit(winner), working.refit(search.leader)
     adapted, real = scoring.adapt_to(fit), scoring.score_fit(fit)
-    improved = real < scoring.score_fit(former) - TIE
-    if improved:
+    if real < scoring.score_fit(former) - TIE:
+        rule = scoring.rule.copy()
         search.restart_from(winner)
-    if adapted or (improved and abs(real - tree.scores[0]) > 1e-5):
-        return "void"
-    return "proven" if done and real <= tree.scores[0] + 1e-5 else "open"
+        adapted |= not np.array_equal(rule, scoring.rule)
+    return not adapted and real <= tree.scores[0] + 1e-5
 
 
 def _quick_proof(search: SubsetSearch) -> bool:
@@ -108,9 +107,9 @@ def _quick_proof(search: SubsetSearch) -> bool:
         return False
     if columns**3 > 3 * QUICK_PROOF or (not problem.family.quadratic and columns > 12):
         return False
-    tree = start_tree(search)
+    tree = start_tree(search, [])
     done = tree.run(QUICK_PROOF * (1 if problem.family.quadratic else 3), 1)
-    return _adopt(search, tree, done) == "proven"
+    return _adopt(search, tree) and done
 
 
 def _is_easy(search: SubsetSearch) -> bool:

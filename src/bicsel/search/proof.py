@@ -31,7 +31,7 @@ class Tree(Protocol):
 class QuadraticTree:
     """Branch and bound on a complete working set of Gaussian data, from the search's best models."""
 
-    def __init__(self, search: SubsetSearch) -> None:
+    def __init__(self, search: SubsetSearch, refuted: list[Ints]) -> None:
         quadratic, scoring = search.working.quadratic, search.scoring
         m, p = len(quadratic.columns), len(quadratic.terms)
         self.scores, self.models = best_few(search)
@@ -48,6 +48,7 @@ class QuadraticTree:
         plant(*quadratic.arrays, *frames, nodes, self.points)
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
         self.arrays = *problem, *frames, *scratch, RELAXATION, nodes, self.points, self.scores, self.models
+        self.arrays += (np.array(refuted, np.int64).reshape(-1, p),)
         self.pending, self.visited = 1, 0
 
     def run(self, work: float, wanted: int) -> bool:
@@ -55,7 +56,7 @@ class QuadraticTree:
         return not self.pending
 
     def lower_bound(self) -> float:
-        return float(self.points[: self.pending, BOUND].min())
+        return float(self.points[: self.pending, BOUND].min(initial=self.scores[0]))
 
 
 class RefitTree:
@@ -119,7 +120,7 @@ class RefitTree:
             self.scores, self.models = scores[order], np.concatenate([self.models, sizes[None]])[order]
 
     def lower_bound(self) -> float:
-        return min(bound for _, _, bound in self.nodes)
+        return min((bound for _, _, bound in self.nodes), default=self.scores[0])
 
 
 def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
@@ -131,5 +132,5 @@ def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
     return scores, models
 
 
-def start_tree(search: SubsetSearch) -> Tree:
-    return (QuadraticTree if search.working.problem.family.quadratic else RefitTree)(search)
+def start_tree(search: SubsetSearch, refuted: list[Ints]) -> Tree:
+    return QuadraticTree(search, refuted) if search.working.problem.family.quadratic else RefitTree(search)
