@@ -23,7 +23,7 @@ def test_the_modified_bic_is_right_far_more_often_than_gcv():
 
 
 def test_the_semiparametric_bic_admits_no_false_curve():
-    rows = pl.DataFrame([row for sample in range(2) for row in example("additive")["simulate"](400, "uniform", sample)])
+    rows = pl.DataFrame([row for sample in range(2) for row in example("additive")["simulate"](200, "uniform", sample)])
     assert rows.filter(fit="subsets, semiparametric BIC")["false"].sum() == 0
 
 

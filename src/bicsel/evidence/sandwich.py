@@ -54,15 +54,19 @@ def robust_covariance(
 
 
 def _cox_scores(family: Cox, eta: Floats, block: Floats) -> Floats:
-    """Each row's part of the score, with Efron's treatment of ties."""
-    local = family.at(eta if family.offset is None else eta + family.offset, family.y, family.weights)
-    steps, scores = family.tie_weights / local.denominators, block * local.residual
-    ties = np.maximum(family.by_time(np.ones(len(steps))), 1)
-    for values, out in zip(block, scores, strict=True):
-        sums = np.bincount(family.cells, local.risk * values, 2 * len(family.times) + 2)
-        at_risk, failing = sums[::-1].cumsum()[::-2], sums[1::2]
-        means = (at_risk[family.tie_times] - family.fractions * failing[family.tie_times]) / local.denominators
-        expected = np.repeat(family.by_time(steps * means).cumsum(), 2)
-        expected[1::2] -= family.by_time(steps * means * family.fractions)
-        out += local.risk * expected[family.cells] - family.events * (family.by_time(means) / ties)[family.cells // 2]
-    return scores
+    """Each row's part of the score: its event's distance from the risk set's mean, less what was expected of it."""
+    full = eta if family.offset is None else eta + family.offset
+    risk = np.exp(np.maximum(full - full.max(), -600)) * (1 if family.weights is None else family.weights)
+    tied = np.diff(family.tie_starts)
+    times = np.repeat(np.arange(len(tied)), tied)
+    fractions = (np.arange(len(times)) - family.tie_starts[times]) / tied[times]
+
+    def over_risk_sets(values: Floats) -> Floats:
+        """For each term of Efron's formula."""
+        sums = np.bincount(family.cells, values, 2 * len(tied))
+        return sums[::-1].cumsum()[::-2][times] - fractions * sums[1::2][times]
+
+    totals = over_risk_sets(risk)
+    means = np.array([np.bincount(times, over_risk_sets(risk * row) / totals, len(tied)) for row in block])
+    centres = (means / np.maximum(tied, 1))[:, family.cells // 2]
+    return family.events * (block - centres) - family.local(eta).bend(block)

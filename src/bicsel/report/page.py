@@ -58,6 +58,7 @@ def write_report(selection: Selection, path: StrPath) -> None:
         headline=wording.headline(record),
         answer=list(wording.answer(record, worth["term"], chances)),
         estimates=_grid(_estimates(record), "term", "shape", "kept"),
+        reference_levels=wording.reference_levels(record),
         effects=list(_effects(selection, worth["term"])),
         certainty=[
             _picture("Each term's probability, over all models weighted by the default criterion.",

@@ -1,6 +1,7 @@
 """The report's prose: the answer in plain words, and a methods paragraph with its references."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 
 import numpy as np
 
@@ -64,6 +65,11 @@ _SYMBOLS = {
     "M(k)": "the largest log binomial coefficient C(p, i) for i up to k",
     "C": "the adjustment by which a term of several columns enters by chance as rarely as a single column",
 }  # fmt: skip
+_ROW_OPTIONS = {
+    "weights": "Rows were weighted.",
+    "counts": "Each row stood for a given number of observations.",
+    "offset": "The linear predictor included a known offset.",
+}
 _ASSUMPTIONS = {
     "modified-bic": "Its consistency was shown for p < n, and among penalties was argued only for SCAD and the "
     "adaptive lasso.",
@@ -116,6 +122,11 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
         yield f"It is a near tie: {'; '.join(record.close_calls)}."
 
 
+def reference_levels(record: Record) -> str:
+    columns = (column for term in record.model.terms for column in term.columns)
+    return ", ".join(f"{column.name}[{column.levels[0]}]" for column in columns if column.levels)
+
+
 def methods(record: Record, origin: Origin) -> str:
     model, method, splines = record.model, origin.options.search_by, origin.outcome.working.problem.terms.splines
     kept = [term.name for term in model.terms if term.kept]
@@ -123,7 +134,8 @@ def methods(record: Record, origin: Origin) -> str:
     search = _SEARCHES.get(record.method, "")
     if isinstance(method, Penalty):
         fits = "penalized fit" if not origin.options.refits else "support's unpenalized fit"
-        search = f"following the path of {method!r}{_cited(record.method)} and scoring each {fits}"
+        settings = "".join(f", {item.name} = {getattr(method, item.name):g}" for item in fields(method) if item.repr)
+        search = f"scoring each {fits} along the {method.name} path{_cited(record, method.name)}{settings}"
     meanings = _SYMBOLS | {"L": "n log(RSS/n)" if model.family == "gaussian" else "the deviance"}
     if model.family == "cox":
         meanings |= {"n": "the number of events", "L": "minus twice the log partial likelihood, with Efron's ties"}
@@ -134,14 +146,15 @@ def methods(record: Record, origin: Origin) -> str:
     sentences = [
         f"We selected terms for a {_MODELS[model.family]} model of {model.response} from "
         f"{counted(record.candidate_terms, 'candidate')}, using {rows}, with bicsel {record.version}.",
+        *(text for name, text in _ROW_OPTIONS.items() if getattr(origin.options, name) is not None),
         kept and f"Every model contained {in_words(kept)}.",
         splines is not None
         and f"Smooth terms were centred B-splines of order {splines.order} with "
         f"{'at most ' * origin.options.chooses_spline_sizes}{len(splines.curves)} degrees of freedom.",
-        f"Models were compared by the criterion {record.criterion}{_cited(record.criterion)}, defined as "
+        f"Models were compared by the criterion {record.criterion}{_cited(record, record.criterion)}, defined as "
         f"{record.formula}. For the selected model, {', '.join(symbols)}.",
         _ASSUMPTIONS.get(record.criterion),
-        f"The criterion was minimized by {search}, which stopped because {record.stop_reason}.",
+        f"The criterion was minimized by {search}; the search stopped because {record.stop_reason}.",
         record.level is not None and f"The chosen tuning parameter was lambda = {record.level:.4g}.",
         f"The selected model scores {record.score:,.6g}, and "
         + (
@@ -156,9 +169,14 @@ def methods(record: Record, origin: Origin) -> str:
 
 
 def references(record: Record) -> list[str]:
-    cited = sorted({*_SOURCES.get(record.criterion, ()), *_SOURCES.get(record.method, ())})
+    cited = sorted({*_sources(record, record.criterion), *_sources(record, record.method)})
     return [f"{source[:-5]} ({source[-4:]}). {_REFERENCES[source]}" for source in cited]
 
 
-def _cited(name: str) -> str:
-    return f" ({'; '.join(_SOURCES[name])})" if name in _SOURCES else ""
+def _sources(record: Record, name: str) -> list[str]:
+    uses_g_prior = "g" in record.parts
+    return [source for source in _SOURCES.get(name, ()) if uses_g_prior or source != "Zellner 1986"]
+
+
+def _cited(record: Record, name: str) -> str:
+    return f" ({'; '.join(sources)})" if (sources := _sources(record, name)) else ""

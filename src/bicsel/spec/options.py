@@ -49,7 +49,7 @@ class Options:
     progress: bool | Callable[[str, float], None] | None = option(
         None, "switch", "Show progress on long work (default: when standard error is a terminal)."
     )
-    seed: int | None = option(None, "integer", "The seed of the folds under criterion 'cv'.")
+    seed: int | None = option(None, "integer", "The seed of the folds under criterion 'cv', and of any resampling.")
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":

@@ -46,7 +46,7 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.1f}".removesuffix(".0") if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
     return printable(str(value))
 
 
