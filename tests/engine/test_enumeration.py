@@ -167,6 +167,10 @@ def test_exact_fits_that_are_far_from_the_first_one_found(seed):
     check_case(seed)
 
 
+def test_a_tied_winner_with_a_redundant_term_is_not_lost():
+    check_case(718)
+
+
 def check_large_groups(seed):
     """Over a hundred columns, so that branches share their parents' bounds."""
     rng = np.random.default_rng(seed)
