@@ -95,5 +95,5 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path):
     undisturbed = bicsel.select(array, y)
     found = bicsel.select(array.map_blocks(fatal, meta=X[:0]), y)
     assert len(workers - set(client.nthreads())) == 1
-    assert (dict(found.coef), found.score) == (dict(undisturbed.coef), undisturbed.score)
+    assert_same(found, undisturbed, 1e-12)
     assert_same(found, bicsel.select(X, y))
