@@ -110,7 +110,7 @@ def test_a_level_with_no_effect_is_still_charged(method):
 
 
 def test_a_path_that_stops_short_says_so(monkeypatch):
-    monkeypatch.setattr("bicsel.search.path.SWEEPS", 0)
+    monkeypatch.setattr("bicsel.search.path.SWEEPS", 1)
     X, y, _ = draw(8)
     selection = bicsel.select(X.cumsum(axis=1), y, method="scad", criterion="bic")
     assert noted(selection, "did not converge", "chosen")
