@@ -53,7 +53,7 @@ class Design(ABC):
 
     def fold(self, columns: Ints, job: Callable[..., Sums], *vectors: Floats | None) -> Sums:
         """The sum over tiles of rows of `job(block, *vectors at those rows)`."""
-        height = max(TILE // max(len(columns), 1), min(4 * len(columns), 1024))
+        height = max(min(4 * TILE // max(len(columns), 1), 1 << 14), min(4 * len(columns), 1024))
 
         def run(share: tuple[int, int]) -> Sums:
             total = None

@@ -20,16 +20,26 @@ class Dense(Design):
         self.rows, self.nbytes = len(values), values.nbytes
         self.starts = np.arange(values.shape[1] + 1)
         self.shift = values[0].astype(np.float64)  # a value of its own, so that a constant column becomes exactly zero
+        self.is_shifted = True
+        if values.dtype == np.float64 and self.rows > max(1024, 2 * values.shape[1]):
+            # Where every column lies near zero, BLAS can read the tiles in place.
+            with np.errstate(all="ignore"):
+                self.is_shifted = not (np.abs(self.shift) <= 16 * np.abs(values[1:33] - self.shift).mean(axis=0)).all()
+            self.shift = self.shift if self.is_shifted else np.zeros(len(self.shift))
         self.by_columns = abs(values.strides[0]) < abs(values.strides[1])
 
     def block(self, rows: slice, columns: Ints) -> Floats:
         if len(columns) and is_run(columns):
             run = slice(columns[0], columns[-1] + 1)
+            if not self.is_shifted and self.values.itemsize in self.values.strides:
+                return self.values[rows, run].T
             return np.subtract(self.values[rows, run], self.shift[run], dtype=np.float64).T
         if self.values.flags.c_contiguous:
             taken = self.values[rows].take(columns, axis=1).T
         else:
             taken = self.values.T[columns, rows]
+        if not self.is_shifted:
+            return taken
         out = taken if taken.dtype == np.float64 else None
         return np.subtract(taken, self.shift[columns, None], out=out, dtype=np.float64)
 

@@ -65,6 +65,14 @@ class Quadratic:
         known = 0 if refresh and not self.family.quadratic else None
         self._absorb(self._expand(known), known, self.terms)
 
+    def learn_from(self, before: Self) -> None:
+        """Correct an old Hessian along the step just taken, as BFGS does. On a path the next step is much the same."""
+        step, change = self.anchor - before.anchor, before.gradient - self.gradient
+        expected = self.gram.dot(step)
+        seen, assumed = float(step.dot(change)), float(step.dot(expected))
+        if 0.2 * assumed < seen < 5 * assumed:
+            self.gram = self.gram + np.array([change / seen, -expected / assumed]).T.dot(np.array([change, expected]))
+
     def sum_at(self, coef: Floats, base_coef: Floats, job: Job) -> Sums:
         """The sum of `job` over tiles of rows, at these coefficients."""
         return total(

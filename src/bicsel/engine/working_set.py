@@ -107,15 +107,6 @@ class WorkingSet:
         chosen, starts = sizes.nonzero()[0], self.quadratic.starts
         return chosen if len(starts) > starts[-1] else ranges(starts[chosen], starts[chosen + 1])
 
-    def residuals(self, coef: Floats, base_coef: Floats) -> Floats:
-        """The weighted residual of each of several fits, made orthogonal to the base model."""
-        family, basis = self.problem.family, self.problem.base.basis
-        rows = self.quadratic.linear_predictor(coef, base_coef)
-        for row in rows:
-            row[:] = family.local(row).residual
-        rows -= (rows @ basis.T) @ (basis if family.weights is None else basis * family.weights)
-        return rows
-
     def sweep(self, vectors: Floats) -> Iterator[tuple[slice, Ints, Floats]]:
         """A pass: for one run of terms after another, their starts and their standardized products with `vectors`."""
         design, scaling = self.problem.design, self.problem.scaling

@@ -10,6 +10,24 @@ from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.supports import ALIASED, add_multiple, append, dot, forward
 
+LANES = 32  # terms
+
+
+@step
+def lane_room(starts: Ints) -> tuple[int, int]:
+    """The cells of all terms' blocks, and the scratch space that `entry_gains` needs."""
+    cells = room = 0
+    for t in range(len(starts) - 1):
+        width = starts[t + 1] - starts[t]
+        cells, room = cells + width * width, max(room, (width + 1) * (width + 1) * (LANES if width < 32 else 1))
+    return cells, room
+
+
+@step
+def _deal(source: Floats, first: int, stride: int, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = source[np.uint64(first + i * stride)]
+
 
 @step
 def add_outer(own: Floats, starts: Ints, scale: float, left: Floats, right: Floats) -> None:
@@ -43,9 +61,35 @@ def cost_of_leaving(
 
 
 @step
+def _eliminate_lanes(width: int, count: int, lanes: Floats) -> None:
+    """Sweep `count` terms of one width side by side, so that the loops run along terms and vectorize.
+
+    Rows of `lanes`: each column's pull, which becomes the gain so far; its rank so far; scratch; the block's cells.
+    """
+    for a in range(width):
+        z, rank, share, pivots = lanes[a], lanes[width + a], lanes[2 * width], lanes[2 * width + 1 + a * width + a]
+        for i in range(count):
+            pivots[i] = 1 / pivots[i] if pivots[i] > ALIASED else 0.0  # an aliased column is passed over
+        for b in range(a + 1, width):
+            first = 2 * width + 1 + b * width
+            for i in range(count):
+                share[i] = lanes[first + a, i] * pivots[i]
+            for c in range(a, b + 1):
+                target = lanes[b] if c == a else lanes[first + c]
+                source = z if c == a else lanes[2 * width + 1 + c * width + a]
+                for i in range(count):
+                    target[i] -= share[i] * source[i]
+        for i in range(count):
+            z[i], rank[i] = z[i] * z[i] * pivots[i], pivots[i] > 0
+        if a:
+            add_multiple(z, 1.0, lanes[a - 1], count)
+            add_multiple(rank, 1.0, lanes[width + a - 1], count)
+
+
+@step
 def entry_gains(
     starts: Ints, pull: Floats, own: Floats, regress: Floats, rank: int, lower: Floats, slots: Ints, v: Floats,
-    freed: Floats, blocks: Floats, gain: Floats, added: Ints,
+    freed: Floats, lanes: Floats, gain: Floats, added: Ints,
 ) -> None:  # fmt: skip
     """Per column, the fall in deviance and the rank that its term adds up to there, once `slots[:rank]` have left."""
     m = len(pull)
@@ -58,31 +102,39 @@ def entry_gains(
         return
     for c in range(m):
         gain[c] = pull[c]
-    for cell in range(len(own)):
-        blocks[cell] = own[cell]
-    for a in range(rank):
+    for a in range(rank):  # the directions that the leaving term frees
         row = freed[a]
         for c in range(m):
             row[c] = regress[slots[a], c] / lower[a, a]
         for b in range(a):
             add_multiple(row, -lower[a, b] / lower[a, a], freed[b], m)
         add_multiple(gain, v[a], row, m)
-        add_outer(blocks, starts, 1.0, row, row)
-    cell = 0
-    for t in range(len(starts) - 1):
-        width, z, block = starts[t + 1] - starts[t], gain[starts[t] :], blocks[cell:]
-        total, count = 0.0, 0
-        for a in range(width):  # elimination in place; an aliased column is passed over
-            pivot = block[a * width + a]
-            if pivot > ALIASED:
-                total, count, reciprocal = total + z[a] * z[a] / pivot, count + 1, 1 / pivot
-                for b in range(a + 1, width):
-                    share = block[np.uint64(b * width + a)] * reciprocal
-                    z[np.uint64(b)] -= share * z[a]
-                    for c in range(a + 1, b + 1):
-                        block[np.uint64(b * width + c)] -= share * block[np.uint64(c * width + a)]
-            z[a], added[starts[t] + a] = total, count
-        cell += width * width
+    t = cell = 0
+    while t < len(starts) - 1:
+        first, width, count = starts[t], starts[t + 1] - starts[t], 1
+        rows = (width + 1) * (width + 1)
+        pitch = min(LANES, len(lanes) // rows)
+        while count < pitch and t + count < len(starts) - 1 and starts[t + count + 1] - starts[t + count] == width:
+            count += 1
+        table = lanes[: rows * count].reshape(rows, count)
+        for a in range(width):
+            for b in range(a + 1):
+                _deal(own, cell + a * width + b, width * width, table[2 * width + 1 + a * width + b])
+        for freed_row in range(rank):
+            for a in range(width):
+                _deal(freed[freed_row], first + a, width, table[a])
+                for b in range(a + 1):
+                    target, left, right = table[2 * width + 1 + a * width + b], table[a], table[b]
+                    for i in range(count):
+                        target[i] += left[i] * right[i]
+        for a in range(width):
+            _deal(gain, first + a, width, table[a])
+        _eliminate_lanes(width, count, table)
+        for i in range(count):
+            for a in range(width):
+                c = np.uint64(first + i * width + a)
+                gain[c], added[c] = table[a, i], table[np.uint64(width + a), i]
+        t, cell = t + count, cell + count * width * width
 
 
 @allocating_kernel
@@ -94,10 +146,8 @@ def outside_gains(
 
     The cross products are with the base model and with the model's columns. `refunds` has each model term's price.
     """
-    m, cells, widest = len(pull), 0, max(len(owners), 1)
-    for t in range(len(starts) - 1):
-        cells += (starts[t + 1] - starts[t]) ** 2
-    own, blocks, gain, added = np.empty(cells), np.empty(cells), np.empty(m), np.empty(m, np.int64)
+    m, (cells, room), widest = len(pull), lane_room(starts), max(len(owners), 1)
+    own, lanes, gain, added = np.empty(cells), np.empty(room), np.empty(m), np.empty(m, np.int64)
     lower, slots, v = np.empty((widest, widest)), np.empty(widest, np.int64), np.empty(widest)
     freed = np.empty((widest, m))
     own.fill(0.0)
@@ -113,7 +163,7 @@ def outside_gains(
         add_outer(own, starts, -1.0, cross[i], regress[i])
     for term in range(-1, len(refunds)):
         rank = cost_of_leaving(inverse, coef, owners, term, lower, slots, v)
-        entry_gains(starts, pull, own, regress, rank, lower, slots, v, freed, blocks, gain, added)
+        entry_gains(starts, pull, own, regress, rank, lower, slots, v, freed, lanes, gain, added)
         out, rest = (adding, 0.0) if term < 0 else (swapping, refunds[term] - dot(v, v, rank))
         for t in range(len(starts) - 1):
             for c in range(starts[t], starts[t + 1]):

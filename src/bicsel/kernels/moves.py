@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
-from bicsel.kernels.gains import add_outer, cost_of_leaving, entry_gains
+from bicsel.kernels.gains import add_outer, cost_of_leaving, entry_gains, lane_room
 from bicsel.kernels.jit import allocating_kernel, allocating_step, step
 from bicsel.kernels.scores import score
 from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
@@ -32,7 +32,8 @@ class Fit(NamedTuple):
     inverse: Floats
     regress: Floats
     vectors: Floats  # coefficients by slot, pull, and two rows of scratch
-    own: Floats  # row 1 is scratch
+    own: Floats
+    lanes: Floats
     lower: Floats
     freed: Floats
     totals: Floats
@@ -43,15 +44,14 @@ class Fit(NamedTuple):
 def _start(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats
 ) -> Fit:
-    m, widest, cells = len(gram), 1, 0
+    m, widest, (cells, lanes) = len(gram), 1, lane_room(starts)
     for t in range(len(starts) - 1):
         widest = max(widest, starts[t + 1] - starts[t])
-        cells += (starts[t + 1] - starts[t]) ** 2
     room, totals = min(m, rule.shape[1] + 2 * widest) + 1, np.empty(5)
     totals[VALUE], totals[WORK] = value, 0.0
     return Fit(
         gram, gradient, anchor, starts, charges, rule, np.empty(len(starts) - 1, np.int64), np.empty((4, m + 2), np.int64),
-        np.empty((room, room)), np.empty((room, m)), np.empty((4, m + 2)), np.empty((2, cells)), np.empty((room, room)),
+        np.empty((room, room)), np.empty((room, m)), np.empty((4, m + 2)), np.empty(cells), np.empty(lanes), np.empty((room, room)),
         np.empty((widest, m)), totals, np.empty(3, np.int64),
     )  # fmt: skip
 
@@ -80,7 +80,7 @@ def _add_column(fit: Fit, column: int, term: int) -> bool:
         add_multiple(inverse[i], -share, inverse[k], k)
         coef[i], inverse[i, k] = coef[i] - share * coef[k], inverse[k, i]
     add_multiple(pull, -pivot * coef[k], row, m)
-    add_outer(fit.own[0], fit.starts, -pivot, row, row)
+    add_outer(fit.own, fit.starts, -pivot, row, row)
     fit.totals[DEVIANCE] -= pivot * coef[k] ** 2
     fit.columns[0, k], fit.columns[1, k], fit.counts[DF] = column, term, k + 1
     fit.totals[WORK] += (2 * k + 8) * (m + 30)
@@ -92,7 +92,7 @@ def _drop_slot(fit: Fit, slot: int) -> None:
     last, m, inverse, regress = fit.counts[DF] - 1, len(fit.gram), fit.inverse, fit.regress
     coef, row, h = fit.vectors[0], regress[slot], inverse[slot, slot]
     add_multiple(fit.vectors[1], coef[slot] / h, row, m)
-    add_outer(fit.own[0], fit.starts, 1 / h, row, row)
+    add_outer(fit.own, fit.starts, 1 / h, row, row)
     fit.totals[DEVIANCE] += coef[slot] ** 2 / h
     # Undoing a tiny pivot costs digits, as does a fall from a high deviance. Either calls for a fresh start.
     fit.totals[PEAK] = max(fit.totals[PEAK], fit.totals[DEVIANCE] * h)
@@ -131,7 +131,7 @@ def _load(fit: Fit, sizes: Ints) -> None:
             fit.vectors[1, a] = 0.0
             fit.counts[SKIPPED] += a < starts[t] + sizes[t] and fit.gram[a, a] > ALIASED
             for b in range(starts[t], starts[t + 1]):
-                fit.own[0, cell] = fit.gram[a, b]
+                fit.own[cell] = fit.gram[a, b]
                 cell += 1
     term = 0
     for i in range(df):
@@ -185,8 +185,8 @@ def _best_move(fit: Fit, leaving: int, enter: bool) -> tuple[float, int, int]:
     if not enter:
         return score(fit.rule, deviance, df, terms, charge), -1, 0
     pull = fit.vectors[1, :m]
-    entry_gains(starts, pull, fit.own[0], fit.regress, rank, fit.lower, slots, v, fit.freed, fit.own[1], gain, added)
-    fit.totals[WORK] += 12 * (m + 30) + (rank + 8) * (fit.own.shape[1] - m) * 4
+    entry_gains(starts, pull, fit.own, fit.regress, rank, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
+    fit.totals[WORK] += 12 * (m + 30) + (rank + 8) * (len(fit.own) - m)
     best, entering, size = np.inf, -1, 0
     top, top_added, top_charge = 0.0, 0, np.inf  # of the best so far: a candidate no better in all three is passed over
     for t in range(len(sizes)):
@@ -255,8 +255,8 @@ def _best_pair(fit: Fit) -> tuple[int, int]:
     m, starts, pull, row, variances = len(fit.gram), fit.starts, fit.vectors[1], fit.vectors[2], fit.vectors[3]
     cell, best, pair = 0, 0.0, (-1, -1)
     for t in range(len(fit.sizes)):
-        free = not fit.sizes[t] and fit.charges[starts[t]] < np.inf and fit.own[0, cell] > ALIASED
-        variances[t] = fit.own[0, cell] if free else np.nan
+        free = not fit.sizes[t] and fit.charges[starts[t]] < np.inf and fit.own[cell] > ALIASED
+        variances[t] = fit.own[cell] if free else np.nan
         cell += (starts[t + 1] - starts[t]) ** 2
     for t in range(len(fit.sizes)):
         a, va = starts[t], variances[t]

@@ -69,22 +69,19 @@ def transform(factors: Floats, cells: Ints, starts: Ints, terms: Ints, back: boo
             for at in range(len(terms)):
                 row[at] *= factors[np.uint64(cells[np.uint64(terms[at])])]
         return
-    for row in matrix:
-        at = 0
+    last = len(matrix) - 1
+    for i in range(0, last + 1, 4):  # four rows at a time keep the short loops busy; a row named twice comes out right
+        w, x, y, z, at = matrix[i], matrix[min(i + 1, last)], matrix[min(i + 2, last)], matrix[min(i + 3, last)], 0
         for term in terms:
-            width, t, x = starts[term + 1] - starts[term], factors[cells[term] :], row[at:]
+            width, cell = starts[term + 1] - starts[term], cells[term]
             for turn in range(width):
-                total = 0.0
-                if back:
-                    for b in range(turn, width):
-                        total += t[b * width + turn] * x[b]
-                    x[turn] = total
-                else:
-                    a = width - 1 - turn
-                    line = t[a * width :]
-                    for b in range(a + 1):
-                        total += line[b] * x[b]
-                    x[a] = total
+                a = turn if back else width - 1 - turn
+                b, sw, sx, sy, sz = a, 0.0, 0.0, 0.0, 0.0
+                while 0 <= b < width:
+                    t, c = factors[np.uint64(cell + (b * width + a if back else a * width + b))], np.uint64(at + b)
+                    sw, sx, sy, sz, b = sw + t * w[c], sx + t * x[c], sy + t * y[c], sz + t * z[c], b + 2 * back - 1
+                c = np.uint64(at + a)
+                w[c], x[c], y[c], z[c] = sw, sx, sy, sz
             at += width
 
 

@@ -29,7 +29,7 @@ def search_auto(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome:
     search = SubsetSearch(working, scoring, watch)
     search.improve()
     proven = _quick_proof(search)
-    if not proven and not _is_easy(search):
+    if not proven and not (_is_roomy(search) and _is_clear(search)):
         _search_harder(search)
     outcome = search.outcome(PROVEN if proven else LOCAL_OPTIMUM)
     outcome.proven = proven
@@ -112,17 +112,16 @@ def _quick_proof(search: SubsetSearch) -> bool:
     return _adopt(search, tree) and done
 
 
-def _is_easy(search: SubsetSearch) -> bool:
-    """Whether every selected term is needed by a wide margin, and the rows are many for a model of this size.
-
-    Where either fails, terms that pay only together may still be hiding.
-    """
-    scoring, scores = search.scoring, search.scores
+def _is_roomy(search: SubsetSearch) -> bool:
+    """Whether the rows are many for a model of the leader's size. If not, a larger one may be hiding anywhere."""
     terms = int(np.count_nonzero(search.leader))
-    if not terms or terms >= len(scores):
-        return False
-    roomy = scoring.n > 2.5 * (terms + 2) * math.log(max(scoring.p, 2))
-    return roomy and bool(scores[:terms].min() > scores[terms] + CLEAR * scoring.price())
+    return terms > 0 and search.scoring.n > 2.5 * (terms + 2) * math.log(max(search.scoring.p, 2))
+
+
+def _is_clear(search: SubsetSearch) -> bool:
+    """Whether every smaller model trails the leader by a wide margin."""
+    terms, scores = int(np.count_nonzero(search.leader)), search.scores
+    return terms < len(scores) and bool(scores[:terms].min() > scores[terms] + CLEAR * search.scoring.price())
 
 
 def _search_harder(search: SubsetSearch) -> None:
@@ -133,9 +132,11 @@ def _search_harder(search: SubsetSearch) -> None:
         search.improve(widths[None])
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
     depth = int(min(scoring.max_df, 2.0 * scoring.m / math.log(max(scoring.p, 3)), 60))
+    if roomy := _is_roomy(search):  # then other starts among the terms at hand will do
+        depth = min(depth, 2 * int(search.leader.sum()))
     if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
         search.improve(depth=depth)
-        if not working.complete and gaussian:
+        if not working.complete and gaussian and not roomy:
             take_in_rivals(working, scoring, working.refit(search.models[search.scores < np.inf][-1]))
             search.improve(depth=depth)
         return
@@ -144,8 +145,7 @@ def _search_harder(search: SubsetSearch) -> None:
             return
         if np.count_nonzero(working.quadratic.anchor):
             working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
-        path = Path(working, weighting_of(MCP(gamma), problem))
-        path.rough = True
+        path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=roomy)
         follower = PathSearch(path, scoring, True, search.watch)
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()

@@ -9,6 +9,7 @@ import numpy as np
 from bicsel.arrays import Flags, Floats, Ints
 from bicsel.engine.newton import EXACT
 from bicsel.engine.quadratic import Quadratic
+from bicsel.engine.residuals import Residuals, residuals_of
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.descent import find_suspects, trace_grid
 from bicsel.kernels.homotopy import trace_knots
@@ -37,11 +38,22 @@ class Points(NamedTuple):
 class Path:
     """`points[:checked]` are stationary over all terms. The later ones are so only within the working set."""
 
-    def __init__(self, working: WorkingSet, weighting: Weighting, top: float | None = None, knots: bool = True) -> None:
+    def __init__(
+        self,
+        working: WorkingSet,
+        weighting: Weighting,
+        top: float | None = None,
+        *,
+        knots: bool = True,
+        rough: bool = False,
+        confined: bool = False,
+    ) -> None:
+        """A `rough` path is solved just well enough to suggest supports. A `confined` one is never checked."""
+        self.rough, self.confined = rough, confined
         self.working, self.weighting, problem = working, weighting, working.problem
         self.knots = knots and weighting.has_knots
         entries = weighting.entry_levels(problem.pulls)
-        if not working.complete:
+        if not working.complete and not len(working.quadratic.terms):
             working.outside &= weighting.factors < np.inf
             working.add_best(entries)
         own = float(entries[problem.candidates].max()) if len(problem.candidates) else 0.0
@@ -56,7 +68,6 @@ class Path:
         )  # fmt: skip
         self.checked = 1
         self.most_df = problem.design.rows  # a fit with more nonzeros is not worth finishing
-        self.rough = False  # whether only the supports matter, and those only roughly
 
     @property
     def ended(self) -> bool:
@@ -81,10 +92,12 @@ class Path:
 
     @property
     def is_due(self) -> bool:
-        """Whether so many points await their check that their residuals would crowd memory."""
-        design = self.working.problem.design
-        room = max(1 << 20, design.nbytes // 256) // design.rows
-        return len(self.points.levels) - self.checked >= min(max(room, 4), 100) and self.working.outside.any()
+        """Whether to check now: before residuals crowd memory, or because a pass costs less than wasted steps."""
+        problem, waiting = self.working.problem, len(self.points.levels) - self.checked
+        if not problem.family.quadratic and problem.width < 10 * len(self.working.quadratic.columns):
+            return True
+        room = max(1 << 20, problem.design.nbytes // 256) // problem.design.rows
+        return waiting >= (100 if problem.family.quadratic else min(max(room, 4), 100))
 
     def advance(self, count: int, most_terms: int) -> None:
         """Up to `count` more points on the working set, ending early at one that has over `most_terms` terms."""
@@ -153,6 +166,8 @@ class Path:
                 break
             base_coef, before = quadratic.base_at(coef), copy(quadratic)
             quadratic.move_to(coef, base_coef, refresh=attempt % 2 == 1 or exact)
+            if not attempt % 2 and not exact:
+                quadratic.learn_from(before)
             share, excess = 1.0, quadratic.deviance - predicted
             while not excess <= 0.9 * share * length + 1e-12 * abs(predicted) and share > 1e-6:
                 share /= 2  # the step may have made things worse
@@ -165,25 +180,25 @@ class Path:
         """Check the new points against all terms. Those that fail are dropped, and the terms that they missed join."""
         working, points, first = self.working, self.points, self.checked
         self.checked = len(points.levels)
-        if first == self.checked or not working.outside.any():
+        if first == self.checked or self.confined or not working.outside.any():
             return True
         levels = np.maximum(points.levels[first:], LOWEST * self.top)
-        residuals = working.residuals(points.coef[first:], points.base_coef[first:])
+        residuals = residuals_of(working, points.coef[first:], points.base_coef[first:])
         earliest, urgency = self._suspects(residuals, levels)
-        suspects = np.flatnonzero(working.outside & (earliest < len(levels)))
-        if not len(suspects):
-            return True
-        # The earliest suspects come first, so that the path always gains ground; the most urgent save later passes.
-        known, sure = len(working.quadratic.terms), len(suspects) <= working.helping
-        if sure:
+        # Terms that are close behind join too, where a wrong step costs more than a few more columns.
+        suspects = np.flatnonzero(working.outside & (urgency > (1 if working.problem.family.quadratic else 0.7)))
+        known = len(working.quadratic.terms)
+        if len(suspects) <= working.helping:
             working.add(suspects)
-        else:
-            working.add_best(np.minimum(urgency, 1e6) / 2e6 - earliest, urgency, count=2 * working.helping)
+        else:  # the earliest come first, so that the path always gains ground; the most urgent save later passes
+            count = working.helping * (2 if len(suspects) > 4 * working.helping else 1)
+            working.add_best(np.minimum(urgency, 1e6) / 2e6 - earliest, urgency, count=count)
         quadratic = working.quadratic
+        if len(quadratic.terms) == known:
+            return True
         starts, new = quadratic.starts[known:], quadratic.terms[known:]
-        pulls = quadratic.scaling.standardize(quadratic.source.inner(quadratic.columns[starts[0] :], residuals), new)
         exact = np.full(len(new), len(levels))
-        self._test(pulls, starts, np.zeros(len(levels)), levels, new, exact, np.zeros(len(new)))
+        self._test(residuals.pulls(known), starts, np.zeros(len(levels)), levels, new, exact, np.zeros(len(new)))
         self.checked = first + min(exact.min(), earliest[working.outside].min(initial=len(levels)))
         kept = Points(*(part[: self.checked] for part in points))
         self.points = kept._replace(
@@ -196,28 +211,27 @@ class Path:
             quadratic.move_to(self.points.coef[-1], self.points.base_coef[-1], refresh=True)
         return False
 
-    def _suspects(self, residuals: Floats, levels: Floats) -> tuple[Ints, Floats]:
+    def _suspects(self, residuals: Residuals, levels: Floats) -> tuple[Ints, Floats]:
         """The residuals along a path lie close to a few directions, so the pass takes only those.
 
         A standardized column has length one, so the length of what they miss bounds the error of its gradient.
         """
-        problem = self.working.problem
-        weights, unit = problem.family.weights, problem.unit
-        root = None if weights is None else np.sqrt(np.where(weights > 0, weights, 1))
-        scaled = (residuals if root is None else residuals / root) / levels[:, None]
-        values, vectors = np.linalg.eigh(scaled @ scaled.T)
-        missed = np.cumsum(vectors**2 * np.maximum(values, 0), axis=1)
-        allowed = (DOUBT * float(self.weighting.factors[self.working.outside].min()) / unit) ** 2
-        spare = np.count_nonzero(missed.max(axis=0) + 1e-14 * values[-1] < allowed) * (
-            not len(self.weighting.estimates)
+        problem, unit = self.working.problem, self.working.problem.unit
+        values, vectors = np.linalg.eigh(residuals.gram() / np.outer(levels, levels))
+        missed = (
+            np.cumsum(vectors**2 * np.maximum(values, 0), axis=1)
+            + 1e-13 * values[-1]
+            + residuals.rounding / levels[:, None] ** 2
         )
+        allowed = (DOUBT * float(self.weighting.factors[self.working.outside].min()) / unit) ** 2
+        spare = np.count_nonzero(missed.max(axis=0) < allowed) * (not len(self.weighting.estimates))
         rank = min(4 * math.ceil(max(len(levels) - spare, 1) / 4), len(levels))  # the kernels take four at a time
-        mix, directions, doubts = None, residuals, np.zeros(len(levels))
+        mix, shares, doubts = None, np.eye(rank), np.zeros(len(levels))
         if rank < len(levels):
-            mix, directions = vectors[:, -rank:] * levels[:, None], (vectors[:, -rank:].T / levels) @ residuals
-            doubts = np.sqrt(missed[:, -rank - 1] + 1e-14 * values[-1]) * levels * unit
+            mix, shares = vectors[:, -rank:] * levels[:, None], vectors[:, -rank:].T / levels
+            doubts = np.sqrt(missed[:, -rank - 1]) * levels * unit
         earliest, urgency = np.full(problem.terms.count, len(levels)), np.zeros(problem.terms.count)
-        for span, starts, products in self.working.sweep(directions):
+        for span, starts, products in self.working.sweep(residuals.mixed(shares)):
             stride = max(1, 1024 * len(starts) // (starts[-1] + 1))  # a part of the gradients that stays in the cache
             for at in range(0, len(starts) - 1, stride):
                 part = slice(span.start + at, min(span.start + at + stride, span.stop))

@@ -1,0 +1,77 @@
+"""The weighted residuals of several fits on a working set, made orthogonal to the base model."""
+
+from typing import Protocol
+
+import numpy as np
+
+from bicsel.arrays import Floats
+from bicsel.engine.working_set import WorkingSet
+
+
+class Residuals(Protocol):
+    rounding: float  # the error that an entry of `gram` may have
+
+    def gram(self) -> Floats:
+        """Their products with each other, with the weights counted once."""
+
+    def mixed(self, shares: Floats) -> Floats:
+        """The linear combinations that the rows of `shares` give."""
+
+    def pulls(self, known: int) -> Floats:
+        """Their products with the standardized columns of the terms that have joined the set, after its first `known`."""
+
+
+def residuals_of(working: WorkingSet, coef: Floats, base_coef: Floats) -> Residuals:
+    return (_Implicit if working.problem.family.quadratic else _Explicit)(working, coef, base_coef)
+
+
+class _Implicit:
+    """Gaussian residuals are linear in the coefficients, so only the mixtures that a pass needs are ever formed."""
+
+    def __init__(self, working: WorkingSet, coef: Floats, base_coef: Floats) -> None:
+        self.working, self.coef, self.base_coef = working, coef, base_coef
+        steps = coef - working.quadratic.anchor
+        self.rounding = 1e-14 * (working.quadratic.value + float(np.square(steps).sum(axis=1).min()))
+
+    def gram(self) -> Floats:
+        quadratic = self.working.quadratic
+        steps = self.coef - quadratic.anchor
+        falls = steps @ quadratic.gradient
+        return quadratic.value - falls - falls[:, None] + steps @ quadratic.gram @ steps.T
+
+    def mixed(self, shares: Floats) -> Floats:
+        family = self.working.problem.family
+        rows = self.working.quadratic.linear_predictor(-shares @ self.coef, -shares @ self.base_coef)
+        for row, share in zip(rows, shares.sum(axis=1), strict=True):
+            row += share * family.y
+        return rows if family.weights is None else np.multiply(rows, family.weights, out=rows)
+
+    def pulls(self, known: int) -> Floats:
+        quadratic = self.working.quadratic
+        first = quadratic.starts[known]
+        return quadratic.gradient[first:] - (self.coef - quadratic.anchor[:first]) @ quadratic.gram[:first, first:]
+
+
+class _Explicit:
+    rounding = 0.0
+
+    def __init__(self, working: WorkingSet, coef: Floats, base_coef: Floats) -> None:
+        family, basis = working.problem.family, working.problem.base.basis
+        self.working, self.rows = working, working.quadratic.linear_predictor(coef, base_coef)
+        weighted = basis if family.weights is None else basis * family.weights
+        for row in self.rows:
+            residual = family.local(row).residual
+            np.subtract(residual, basis.dot(residual).dot(weighted), out=row)
+
+    def gram(self) -> Floats:
+        weights = self.working.problem.family.weights
+        scaled = self.rows if weights is None else self.rows / np.sqrt(np.where(weights > 0, weights, 1))
+        return scaled @ scaled.T
+
+    def mixed(self, shares: Floats) -> Floats:
+        return shares @ self.rows
+
+    def pulls(self, known: int) -> Floats:
+        quadratic = self.working.quadratic
+        products = quadratic.source.inner(quadratic.columns[quadratic.starts[known] :], self.rows)
+        return quadratic.scaling.standardize(products, quadratic.terms[known:])
