@@ -21,7 +21,7 @@ NO_TERMS = np.empty(0, np.int64)
 class Quadratic:
     """Its arrays are replaced and never written to, so a shallow copy is a snapshot.
 
-    `gram`, `gradient`, `anchor` and `value` are as `kernels.supports` describes. The base model's best coefficients at b
+    `gram`, `gradient`, `anchor` and `value` are as `kernels.supports` describes. At b, the best base coefficients
     are `base_coef + base_root @ (base_pull - cross @ (b - anchor))`, where base_root makes its Hessian the identity.
     """
 
@@ -90,7 +90,7 @@ class Quadratic:
         gone[columns] = 0
         if np.count_nonzero(gone):
             gradient = gradient + self.gram @ gone
-            part.value += gone @ (self.gradient + gradient)
+            part.value += float(gone @ (self.gradient + gradient))
             part.base_pull = self.base_pull + self.cross @ gone
         part.terms, part.columns, part.anchor = self.terms[chosen], self.columns[columns], self.anchor[columns]
         part.gradient, part.cross = gradient[columns], self.cross.take(columns, 1)

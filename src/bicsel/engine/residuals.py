@@ -18,7 +18,7 @@ class Residuals(Protocol):
         """The linear combinations that the rows of `shares` give."""
 
     def pulls(self, known: int) -> Floats:
-        """Their products with the standardized columns of the terms that have joined the set, after its first `known`."""
+        """Their products with the standardized columns of the working set's terms past its first `known`."""
 
 
 def residuals_of(working: WorkingSet, coef: Floats, base_coef: Floats) -> Residuals:

@@ -138,7 +138,7 @@ class Scoring:
         return df * self.criterion.price(self.n, self.p) + 2 * self.criterion.multiplicity * math.log(max(self.p, 1))
 
     def adapt_to(self, fit: Fit) -> bool:
-        """Learn what only a good fit can tell: the rounding of a near-exact one, or overdispersion. True if it changed."""
+        """Learn what only a good fit can tell: its rounding, or overdispersion. Returns whether the rule changed."""
         quadratic, family = fit.quadratic, self.problem.family
         if family.quadratic and fit.deviance < 1e-9 * self.problem.null_deviance:
             raw, columns = quadratic.scaling.to_raw(fit.coef, quadratic.terms), quadratic.columns
@@ -171,7 +171,7 @@ class Scoring:
         return np.exp(scores / self.problem.family.rows) if isinstance(self.criterion, GCV) else np.asarray(scores)
 
     def bound(self, deviance: float, df: int, terms: int, charge: float, unknown: int) -> float:
-        """The lowest score of a model of at least this size and deviance, where `charge` omits `unknown` of its terms."""
+        """The lowest score of a model of at least this size and deviance. `charge` omits `unknown` of its terms."""
         return score(self.rule, deviance, df, terms, charge + unknown * math.log(self.n) * self.is_charged)
 
     def explain(self, fit: Fit, df: float) -> tuple[str, dict[str, float]]:

@@ -70,7 +70,7 @@ class Family(ABC):
         """A start for Newton's method."""
 
     def firth(self, eta: Floats, basis: Floats) -> Floats:
-        """What Firth's correction adds to the residual, given a basis of the model that the Hessian makes orthonormal."""
+        """What Firth's correction adds to the residual, given a basis of the model, orthonormal under the Hessian."""
         raise NotImplementedError
 
     def mean(self, values: Floats) -> float:

@@ -142,7 +142,7 @@ def _narrow(
 def _improve_frame(
     frames: Frames, node: Ints, relaxed: Floats, starts: Ints, shared: bool, most_df: int, price: float, turn: int
 ) -> float:
-    """Give a node that would have to branch a frame of its own, or tune that further. Returns the work; 0 for neither."""
+    """Give a node that would have to branch a frame of its own, or tune that. Returns the work, if any."""
     counts, values, frame = frames.counts, frames.values, node[FRAME]
     width, total, free, numbers = counts[frame, WIDTH], counts[frame, COUNT], 0, values[frame, NUMBERS]
     for t in range(total):

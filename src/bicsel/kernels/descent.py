@@ -155,7 +155,7 @@ def descend(
     gram: Floats, starts: Ints, pieces: Floats, power: float, levels: Floats, bends: Floats, curvatures: Floats,
     tolerance: float, sweeps: int, coef: Floats, pull: Floats, lower: Floats, order: Ints, move: Floats,
 ) -> tuple[bool, int]:  # fmt: skip
-    """Improve `coef`, keeping `pull` as its gradient, until no update exceeds `tolerance`. Returns that, and the work."""
+    """Improve `coef`, keeping `pull` as its gradient, to within `tolerance`. Returns whether it did, and the work."""
     m, work, since_newton = len(coef), 0, 0
     for sweep in range(sweeps):
         largest, active = 0.0, 0
@@ -248,7 +248,7 @@ def find_suspects(
     pulls: Floats, starts: Ints, doubts: Floats, grid: Floats, pieces: Floats, factors: Floats, estimates: Floats,
     earliest: Ints, urgency: Floats,
 ) -> None:  # fmt: skip
-    """Per term, the first point at which its gradient, give or take `doubts`, may pass its level; and its worst ratio."""
+    """Per term, the first point at which its gradient, plus `doubts`, passes its level; and its worst ratio."""
     for i in range(len(grid) - 1, -1, -1):
         row, level, doubt = pulls[i], grid[i], doubts[i]
         if len(factors) == len(row) and not len(estimates):

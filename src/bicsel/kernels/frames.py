@@ -42,7 +42,7 @@ class Frames(NamedTuple):
 
 @step
 def _restrict(frames: Frames, frame: int, node: Ints, starts: Ints) -> tuple[int, int, float]:
-    """Copy the node's columns to scratch, the fixed ones first and the response last. Returns their numbers, and value."""
+    """Copy to scratch the node's fixed columns, then its free ones, then the response. Returns counts and value."""
     pool, counts, indices, values, matrices, vectors, integers = frames
     width, local, gradient = counts[frame, WIDTH], indices[frame, STARTS], values[frame, GRADIENT]
     gram, gone, count, fixed = pool[counts[frame, OFFSET] :][: width * width].reshape(width, width), vectors[0], 0, 0

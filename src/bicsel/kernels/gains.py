@@ -132,8 +132,8 @@ def entry_gains(
         _eliminate_lanes(width, count, table)
         for i in range(count):
             for a in range(width):
-                c = np.uint64(first + i * width + a)
-                gain[c], added[c] = table[a, i], table[np.uint64(width + a), i]
+                at = np.uint64(first + i * width + a)
+                gain[at], added[at] = table[a, i], table[np.uint64(width + a), i]
         t, cell = t + count, cell + count * width * width
 
 

@@ -1,4 +1,4 @@
-"""The exact path of a weighted lasso on single columns. It is linear between knots, so it jumps from one to the next."""
+"""The exact path of a weighted lasso on single columns. It is linear between knots, so only those are found."""
 
 import numpy as np
 

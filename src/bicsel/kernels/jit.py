@@ -36,7 +36,8 @@ def allocating_kernel(function: Callable[..., Any]) -> Any:
 
 def step(function: Callable[..., Any], *, allocates: bool = False) -> Any:
     """A part of a kernel, which only kernels call."""
-    return _by_type(numba.njit(no_cpython_wrapper=True, _nrt=allocates, **_SETTINGS)(function))
+    settings = {"no_cpython_wrapper": True, "_nrt": allocates, **_SETTINGS}
+    return _by_type(numba.njit(**settings)(function))
 
 
 def allocating_step(function: Callable[..., Any]) -> Any:

@@ -49,10 +49,11 @@ def _start(
         widest = max(widest, starts[t + 1] - starts[t])
     room, totals = min(m, rule.shape[1] + 2 * widest) + 1, np.empty(5)
     totals[VALUE], totals[WORK] = value, 0.0
+    sizes, columns = np.empty(len(starts) - 1, np.int64), np.empty((4, m + 2), np.int64)
     return Fit(
-        gram, gradient, anchor, starts, charges, rule, np.empty(len(starts) - 1, np.int64), np.empty((4, m + 2), np.int64),
-        np.empty((room, room)), np.empty((room, m)), np.empty((4, m + 2)), np.empty(cells), np.empty(lanes), np.empty((room, room)),
-        np.empty((widest, m)), totals, np.empty(3, np.int64),
+        gram, gradient, anchor, starts, charges, rule, sizes, columns, np.empty((room, room)), np.empty((room, m)),
+        np.empty((4, m + 2)), np.empty(cells), np.empty(lanes), np.empty((room, room)), np.empty((widest, m)),
+        totals, np.empty(3, np.int64),
     )  # fmt: skip
 
 
@@ -174,7 +175,7 @@ def _move(fit: Fit, leaving: int, entering: int, size: int) -> float:
 
 @step
 def _best_move(fit: Fit, leaving: int, enter: bool) -> tuple[float, int, int]:
-    """The score once `leaving` (or -1) has left and, with `enter`, the best term has entered; that term and its size."""
+    """The score once `leaving` (or -1) has left and, with `enter`, the best term is in; that term, and its size."""
     m, starts, sizes, charges, k = len(fit.gram), fit.starts, fit.sizes, fit.charges, fit.counts[DF]
     slots, v, gain, added = fit.columns[2], fit.vectors[2], fit.vectors[3], fit.columns[3]
     rank = cost_of_leaving(fit.inverse, fit.vectors[0], fit.columns[1, :k], leaving, fit.lower, slots, v)
@@ -225,18 +226,19 @@ def _best_of(fit: Fit, leave: bool, enter: bool, careful: bool) -> tuple[float, 
 @step
 def _settle(fit: Fit, current: float, careful: bool, scores: Floats, models: Ints) -> float:
     """Make the best swap while one helps, and keep the model if it is the best of its number of terms."""
+    before = np.inf
     for _ in range(200):
+        k = fit.counts[TERMS]
+        if current < np.inf and current < scores[k] - BETTER:
+            scores[k] = current
+            for t in range(len(fit.sizes)):
+                models[k, t] = fit.sizes[t]
+        if current > before:  # where terms overlap, a swap can fall short of its promise
+            break
         candidate, leaving, entering, size = _best_of(fit, True, True, careful)
         if not candidate < current - BETTER:
             break
-        before, current = current, _move(fit, leaving, entering, size)
-        if not current < before:
-            break
-    k = fit.counts[TERMS]
-    if current < np.inf and current < scores[k] - BETTER:
-        scores[k] = current
-        for t in range(len(fit.sizes)):
-            models[k, t] = fit.sizes[t]
+        before, current = current - BETTER / 2, _move(fit, leaving, entering, size)
     return current
 
 
@@ -267,8 +269,8 @@ def _best_pair(fit: Fit) -> tuple[int, int]:
                 add_multiple(row, -fit.gram[a, fit.columns[0, slot]], fit.regress[slot], a)
             share, alone = pull[a] / va, pull[a] ** 2 / va
             for other in range(t):
-                c = np.uint64(starts[other])
-                z, left = pull[c] - share * row[c], variances[other] - row[c] * row[c] * (1 / va)
+                b = np.uint64(starts[other])
+                z, left = pull[b] - share * row[b], variances[other] - row[b] * row[b] * (1 / va)
                 if z * z > (best - alone) * left and left > ALIASED:
                     best, pair = alone + z * z / left, (t, other)
     fit.totals[WORK] += m * m * (fit.counts[DF] + 10) / 2

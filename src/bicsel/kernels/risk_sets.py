@@ -37,7 +37,7 @@ def _accumulate(decay: Floats, sums: Floats) -> None:
 def expect_events(
     cells: Ints, risk: Floats, decay: Floats, tie_starts: Ints, tie_weights: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each row's expected events; each tie's denominator; and per time, the sums of weight * fraction^q / denominator^2."""
+    """Each row's expected events, each tie's denominator, and each time's sums of fraction^q / denominator^2."""
     sums, expected = np.empty(2 * len(decay)), np.empty(len(cells))
     denominators, moments = np.empty(tie_starts[-1]), np.empty((len(decay), 3))
     sums.fill(0.0)

@@ -35,7 +35,7 @@ def _entry_chances(fit: Fit, attention: Floats, rest: float, chances: Floats) ->
     """By column, the chance that its term enters with the size that ends there. The last place is for no term."""
     m, starts, gain, added = len(fit.gram), fit.starts, fit.vectors[3], fit.columns[3]
     pull, slots, v = fit.vectors[1, :m], fit.columns[2], fit.vectors[2]
-    entry_gains(starts, pull, fit.own[0], fit.regress, 0, fit.lower, slots, v, fit.freed, fit.own[1], gain, added)
+    entry_gains(starts, pull, fit.own, fit.regress, 0, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
     deviance, df, terms, charge = fit.totals[DEVIANCE], fit.counts[DF], fit.counts[TERMS], fit.totals[CHARGE]
     best = chances[m] = score(fit.rule, deviance, df, terms, charge)
     for t in range(len(fit.sizes)):

@@ -1,4 +1,4 @@
-"""Centring and orthonormalizing each term implicitly, by a small triangular matrix, and finding terms that are copies."""
+"""Centring and orthonormalizing each term by a small triangular matrix, and finding the terms that are copies."""
 
 import numpy as np
 
@@ -98,7 +98,7 @@ def term_norms(matrix: Floats, starts: Ints, out: Floats) -> None:
 
 @allocating_kernel
 def find_twins(prints: Floats, order: Ints, tolerance: float) -> Ints:
-    """For each term, one with the same fingerprints that is earlier in `order`, or -1. `order` sorts the first print."""
+    """For each term, one with the same fingerprints that is earlier in `order`, which sorts the first; or -1."""
     twins = np.empty(prints.shape[1], np.int64)
     twins.fill(-1)
     for at in range(len(order)):

@@ -1,4 +1,4 @@
-"""From a search's outcome to its `Record`: coefficients in the user's units, and all that there is to say of the fit."""
+"""From a search's outcome to its `Record`: coefficients in the user's units, and all that is known of the fit."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from bicsel.version import __version__
 
 
 class Layout:
-    """A fit's terms, kept ones included, in the input's order, and the linear map from its coefficients to the user's."""
+    """A fit's terms, kept ones included, in the input's order; and the map from its coefficients to the user's."""
 
     def __init__(self, problem: Problem, fit: Fit) -> None:
         terms, design, base, quadratic = problem.terms, problem.design, problem.base, fit.quadratic
@@ -99,7 +99,8 @@ class Layout:
             hazard = problem.family.cumulative_hazard(eta - problem.family.mean(eta))
             baseline = Baseline(tuple(problem.family.times.tolist()), tuple(hazard.tolist()))
         return Model(
-            response.family, response.name, float(values[0]), tuple(terms), len(table.names), table.named,  # type: ignore[arg-type]
+            response.family, response.name, float(values[0]),  # type: ignore[arg-type]
+            tuple(terms), len(table.names), table.named,
             response.labels, response.offset is not None, response.offset_name, baseline,
         )  # fmt: skip
 
@@ -124,9 +125,9 @@ class Layout:
                 )
             columns.append(
                 Column(
-                    table.names[member.position], member.position, tuple(coef[part].tolist()), tuple(means[part].tolist()),
-                    None if member.factor is None else member.factor.levels, spline, member.position in table.dates,
-                    table.fills.get(member.position),
+                    table.names[member.position], member.position, tuple(coef[part].tolist()),
+                    tuple(means[part].tolist()), None if member.factor is None else member.factor.levels, spline,
+                    member.position in table.dates, table.fills.get(member.position),
                 )
             )  # fmt: skip
         return Term(terms.name(term), shape, df, bool(terms.kept[term]), tuple(columns))

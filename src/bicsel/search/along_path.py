@@ -12,6 +12,7 @@ from bicsel.inputs.names import counted
 from bicsel.kernels.moves import BETTER
 from bicsel.search.outcome import Candidates, Outcome
 from bicsel.search.path import Path
+from bicsel.search.trace import trace_df
 from bicsel.spec.criteria import GCV
 from bicsel.watch import Watch
 
@@ -113,33 +114,33 @@ class PathSearch:
         return fit
 
     def run(self) -> Outcome:
-        scoring, working = self.scoring, self.working
+        scoring, exact = self.scoring, self.working.problem.family.quadratic
         while True:
             reason = self.follow()
-            if self.refit and not working.problem.family.quadratic:
+            if self.refit and not exact:
                 self._refit_rivals()
-            scores, df = self.scores(), self.df()
-            if isinstance(scoring.criterion, GCV) and scoring.criterion.trace:
-                scores, df = self._by_trace(scores)
+            scores, df = self._final_scores()
             best = int((scores <= scores.min() + BETTER).argmax())
             fit = self.fit_at(best)
-            # Solving a point fully can cost it the lead.
-            if (
-                fit is not None
-                and not scoring.adapt_to(fit)
-                and (
-                    self.refit
-                    or not self.path.runs_away
-                    or df.dtype.kind == "f"
-                    or self.scores()[best] <= self.scores().min() + BETTER
-                )
-            ):
+            if fit is None or scoring.adapt_to(fit):
+                continue
+            if not (exact or self.refit):  # solving a point fully can cost it the lead
+                scores, df = self._final_scores()
+            if scores[best] <= scores.min() + BETTER:
                 break
-        trace = df.dtype.kind == "f"
-        outcome = self.outcome(best, fit, scores[best] if trace else scoring.score_fit(fit), reason)
-        outcome.df = float(df[best]) if trace else None
-        outcome.candidates = lambda: self._candidates((scores, df) if trace else None)
+        by_trace = df.dtype.kind == "f"
+        outcome = self.outcome(best, fit, scores[best] if by_trace else scoring.score_fit(fit), reason)
+        outcome.df = float(df[best]) if by_trace else None
         return outcome
+
+    def _final_scores(self) -> tuple[Floats, Floats | Ints]:
+        scores, criterion, problem = self.scores(), self.scoring.criterion, self.working.problem
+        if not (isinstance(criterion, GCV) and criterion.trace):
+            return scores, self.df()
+        df, n = trace_df(self.path), problem.family.rows
+        with np.errstate(divide="ignore", invalid="ignore"):
+            traced = n * np.log(self.path.points.deviance / (n * (1 - (df + problem.base.rank) / n) ** 2))
+        return np.where(scores < np.inf, traced, np.inf), df
 
     def fit_at(self, index: int) -> Fit | None:
         """The model at one point, solved to full accuracy; None if it turns out to have no finite solution."""
@@ -194,33 +195,16 @@ class PathSearch:
             fit.converged &= bool(points.converged[index])
         return outcome
 
-    def _candidates(self, by_trace: tuple[Floats, Floats] | None = None) -> Candidates:
-        points, family = self.path.points, self.working.problem.family
-        if self.refit and not family.quadratic:
+    def _candidates(self) -> Candidates:
+        if self.refit and not self.working.problem.family.quadratic:
             for index in np.flatnonzero(self.scores() < np.inf).tolist():
                 self._refit(index)
-        scores, df = by_trace or (self.scores(), self.df())
-        within = scores < np.inf
-        within[0] = True
-        deviance, levels = (
-            points.unshrunk if self.refit else points.deviance,
-            self.path.weighting.shown(points.levels, family.rows),
-        )
-        parts = (points.sizes, deviance, df, self.scoring.shown(scores), levels, points.coef)
-        return Candidates(*(part[within] for part in parts))
+        scores, df = self._final_scores()
+        return self.listing(self.scoring.shown(scores), df)
 
-    def _by_trace(self, scores: Floats) -> tuple[Floats, Floats]:
-        """GCV with Fan and Li's df: the trace of the ridge fit that matches the penalty's slope at each point."""
-        points, problem, quadratic = self.path.points, self.working.problem, copy(self.working.quadratic)
-        df = np.zeros(len(scores))
-        for index, coef in enumerate(points.coef):
-            if not problem.family.quadratic:
-                quadratic.move_to(coef, points.base_coef[index], refresh=True)
-            live = np.flatnonzero(coef)
-            gram = quadratic.gram[np.ix_(live, live)]
-            slopes = quadratic.gradient[live] - quadratic.gram[live] @ (coef - quadratic.anchor)
-            df[index] = np.trace(np.linalg.lstsq(gram + np.diag(np.abs(slopes / coef[live])), gram)[0])
-        n = problem.family.rows
-        with np.errstate(divide="ignore", invalid="ignore"):
-            traced = n * np.log(points.deviance / (n * (1 - (df + problem.base.rank) / n) ** 2))
-        return np.where(scores < np.inf, traced, np.inf), df
+    def listing(self, scores: Floats, df: Floats | Ints) -> Candidates:
+        """The points that have a finite score."""
+        points, rows = self.path.points, np.flatnonzero(scores < np.inf)
+        deviance = points.unshrunk if self.refit else points.deviance
+        levels = self.path.weighting.shown(points.levels[rows], self.working.problem.family.rows)
+        return Candidates(points.sizes[rows], deviance[rows], df[rows], scores[rows], levels, points.coef[rows])

@@ -95,6 +95,8 @@ def _adopt(search: SubsetSearch, tree: Tree) -> bool:
         rule = scoring.rule.copy()
         search.restart_from(winner)
         adapted |= not np.array_equal(rule, scoring.rule)
+        if scoring.score_fit(working.refit(search.leader)) > real + TIE:
+            search.leader = winner.copy()
     return not adapted and real <= tree.scores[0] + 1e-5
 
 

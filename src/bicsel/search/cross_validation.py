@@ -1,4 +1,4 @@
-"""Criterion "cv": the folds follow the whole data's grid of lambdas side by side, until held-out error has turned up."""
+"""Criterion "cv": the folds follow one grid of lambdas side by side, until the held-out error has turned up."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from bicsel.engine.problem import Problem
 from bicsel.errors import InputError
 from bicsel.families.base import Family
 from bicsel.search.along_path import PathSearch
-from bicsel.search.outcome import Candidates, Outcome
+from bicsel.search.outcome import Outcome
 from bicsel.search.path import Path
 from bicsel.spec.criteria import CV
 
@@ -49,16 +49,7 @@ def cross_validate(search: PathSearch, start: Callable[[Problem, float], Path], 
     while (fit := search.fit_at(best)) is None:
         best -= 1
     outcome = search.outcome(best, fit, scores[best], reason)
-    levels = path.weighting.shown(points.levels, problem.family.rows)
-    parts = (
-        points.sizes,
-        points.unshrunk if search.refit else points.deviance,
-        search.df(),
-        scores,
-        levels,
-        points.coef,
-    )
-    outcome.candidates = lambda: Candidates(*(part[: len(scores)][within] for part in parts))
+    outcome.candidates = lambda: search.listing(np.where(within, scores, np.inf), search.df())
     return outcome
 
 

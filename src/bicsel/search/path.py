@@ -1,6 +1,5 @@
 """The one path loop: many steps on the working set, then one pass that checks them all against every other term."""
 
-import math
 from copy import copy
 from typing import NamedTuple
 
@@ -9,17 +8,17 @@ import numpy as np
 from bicsel.arrays import Flags, Floats, Ints
 from bicsel.engine.newton import EXACT
 from bicsel.engine.quadratic import Quadratic
-from bicsel.engine.residuals import Residuals, residuals_of
+from bicsel.engine.residuals import residuals_of
 from bicsel.engine.working_set import WorkingSet
-from bicsel.kernels.descent import find_suspects, trace_grid
+from bicsel.kernels.descent import trace_grid
 from bicsel.kernels.homotopy import trace_knots
 from bicsel.search.penalties import Weighting
+from bicsel.search.stationarity import count_stationary
 
 SWEEPS = 2000  # of descent at one lambda, before the fit is reported as not converged
 NEWTON_STEPS = 30
 SEPARATED = 0.005  # the share of the null deviance below which a yes/no or survival fit is taken to have run away
 LOWEST = 1e-13  # lambda, relative to its start
-DOUBT = 0.06  # the share of lambda by which a checked gradient may be uncertain
 
 
 class Points(NamedTuple):
@@ -33,6 +32,9 @@ class Points(NamedTuple):
     converged: Flags
     unshrunk: Floats  # the deviance without the penalty; from the quadratic, so exact only for Gaussian data
     rank: Ints
+
+    def head(self, count: int) -> "Points":
+        return Points._make(part[:count] for part in self)
 
 
 class Path:
@@ -88,7 +90,7 @@ class Path:
         points = self.points
         if self.knots or points.deviance[-1] > points.unshrunk[-1] * (1 + 1e-7):
             return False
-        return np.count_nonzero(points.sizes[-1]) >= np.count_nonzero(self.weighting.factors < np.inf)
+        return bool(np.count_nonzero(points.sizes[-1]) >= np.count_nonzero(self.weighting.factors < np.inf))
 
     @property
     def is_due(self) -> bool:
@@ -116,8 +118,8 @@ class Path:
             _, unshrunk, rank, _ = quadratic.solve(sizes)
             new = Points(levels[: len(coef)], coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank)
             if unshrunk[-1] < 1e-7 * quadratic.value and len(coef) > 1:  # stop at the first such point, to re-anchor
-                new = Points(*(part[: (unshrunk < 1e-7 * quadratic.value).argmax() + 1] for part in new))
-        self.points = Points(*map(np.concatenate, zip(points, new, strict=True)))
+                new = new.head(int((unshrunk < 1e-7 * quadratic.value).argmax()) + 1)
+        self.points = Points._make(map(np.concatenate, zip(points, new, strict=True)))
         if self.working.complete:
             self.checked = len(self.points.levels)
         self._sharpen()
@@ -184,23 +186,8 @@ class Path:
             return True
         levels = np.maximum(points.levels[first:], LOWEST * self.top)
         residuals = residuals_of(working, points.coef[first:], points.base_coef[first:])
-        earliest, urgency = self._suspects(residuals, levels)
-        # Terms that are close behind join too, where a wrong step costs more than a few more columns.
-        suspects = np.flatnonzero(working.outside & (urgency > (1 if working.problem.family.quadratic else 0.7)))
-        known = len(working.quadratic.terms)
-        if len(suspects) <= working.helping:
-            working.add(suspects)
-        else:  # the earliest come first, so that the path always gains ground; the most urgent save later passes
-            count = working.helping * (2 if len(suspects) > 4 * working.helping else 1)
-            working.add_best(np.minimum(urgency, 1e6) / 2e6 - earliest, urgency, count=count)
-        quadratic = working.quadratic
-        if len(quadratic.terms) == known:
-            return True
-        starts, new = quadratic.starts[known:], quadratic.terms[known:]
-        exact = np.full(len(new), len(levels))
-        self._test(residuals.pulls(known), starts, np.zeros(len(levels)), levels, new, exact, np.zeros(len(new)))
-        self.checked = first + min(exact.min(), earliest[working.outside].min(initial=len(levels)))
-        kept = Points(*(part[: self.checked] for part in points))
+        self.checked = first + count_stationary(working, self.weighting, residuals, levels)
+        quadratic, kept = working.quadratic, points.head(self.checked)
         self.points = kept._replace(
             coef=working.padded(kept.coef, len(quadratic.columns)),
             sizes=working.padded(kept.sizes, len(quadratic.terms)),
@@ -210,46 +197,3 @@ class Path:
         if not quadratic.family.quadratic:
             quadratic.move_to(self.points.coef[-1], self.points.base_coef[-1], refresh=True)
         return False
-
-    def _suspects(self, residuals: Residuals, levels: Floats) -> tuple[Ints, Floats]:
-        """The residuals along a path lie close to a few directions, so the pass takes only those.
-
-        A standardized column has length one, so the length of what they miss bounds the error of its gradient.
-        """
-        problem, unit = self.working.problem, self.working.problem.unit
-        values, vectors = np.linalg.eigh(residuals.gram() / np.outer(levels, levels))
-        missed = (
-            np.cumsum(vectors**2 * np.maximum(values, 0), axis=1)
-            + 1e-13 * values[-1]
-            + residuals.rounding / levels[:, None] ** 2
-        )
-        allowed = (DOUBT * float(self.weighting.factors[self.working.outside].min()) / unit) ** 2
-        spare = np.count_nonzero(missed.max(axis=0) < allowed) * (not len(self.weighting.estimates))
-        rank = min(4 * math.ceil(max(len(levels) - spare, 1) / 4), len(levels))  # the kernels take four at a time
-        mix, shares, doubts = None, np.eye(rank), np.zeros(len(levels))
-        if rank < len(levels):
-            mix, shares = vectors[:, -rank:] * levels[:, None], vectors[:, -rank:].T / levels
-            doubts = np.sqrt(missed[:, -rank - 1]) * levels * unit
-        earliest, urgency = np.full(problem.terms.count, len(levels)), np.zeros(problem.terms.count)
-        for span, starts, products in self.working.sweep(residuals.mixed(shares)):
-            stride = max(1, 1024 * len(starts) // (starts[-1] + 1))  # a part of the gradients that stays in the cache
-            for at in range(0, len(starts) - 1, stride):
-                part = slice(span.start + at, min(span.start + at + stride, span.stop))
-                its_starts = starts[at : at + stride + 1]
-                pulls = products[:, its_starts[0] : its_starts[-1]]
-                pulls = np.ascontiguousarray(pulls) if mix is None else mix @ pulls
-                self._test(pulls, its_starts, doubts, levels, part, earliest[part], urgency[part])
-        return earliest, urgency
-
-    def _test(
-        self,
-        pulls: Floats,
-        starts: Ints,
-        doubts: Floats,
-        levels: Floats,
-        terms: Ints | slice,
-        earliest: Ints,
-        urgency: Floats,
-    ) -> None:
-        factors, estimates, _ = self.weighting.of(terms)
-        find_suspects(pulls, starts, doubts, levels, self.weighting.pieces, factors, estimates, earliest, urgency)

@@ -35,7 +35,7 @@ class Weighting:
         return (np.maximum(pulls, self.estimates) if len(self.estimates) else pulls) / self.factors
 
     def shown(self, levels: Floats | float, rows: float) -> Floats:
-        """Lambda for the loss deviance / (2 rows) on columns of unit variance. The kernels' columns have unit length."""
+        """Lambda for the loss deviance / (2 rows) on columns of unit variance, not of unit length."""
         scaled = np.asarray(levels) / math.sqrt(rows)
         if self.power == 1:
             return scaled

@@ -47,8 +47,8 @@ class QuadraticTree:
         nodes, self.points = np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2))
         plant(*quadratic.arrays, *frames, nodes, self.points)
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
-        self.arrays = *problem, *frames, *scratch, RELAXATION, nodes, self.points, self.scores, self.models
-        self.arrays += (np.array(refuted, np.int64).reshape(-1, p),)
+        found = self.scores, self.models, np.array(refuted, np.int64).reshape(-1, p)
+        self.arrays = *problem, *frames, *scratch, RELAXATION, nodes, self.points, *found
         self.pending, self.visited = 1, 0
 
     def run(self, work: float, wanted: int) -> bool:
@@ -63,7 +63,7 @@ class RefitTree:
     """For the other families, where only a real fit bounds a branch: none of its models beats its largest one."""
 
     def __init__(self, search: SubsetSearch) -> None:
-        self.working, self.scoring = search.working, search.scoring
+        self.working, self.scoring, self.watch = search.working, search.scoring, search.watch
         quadratic = self.working.quadratic
         self.charges, self.widths = self.scoring.charges_of(quadratic), np.diff(quadratic.starts)
         self.scores, self.models = np.full(BEST_FEW, np.inf), np.zeros((BEST_FEW, len(self.widths)), np.int64)
@@ -75,7 +75,7 @@ class RefitTree:
 
     def run(self, work: float, wanted: int) -> bool:
         working, rows = self.working, self.working.problem.design.rows
-        while self.nodes and work > 0:
+        while self.nodes and work > 0 and not self.watch.expired():
             fixed, free, _ = self.nodes.pop()
             self.visited += 1
             largest = np.where(free, self.widths, fixed)

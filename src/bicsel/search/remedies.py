@@ -115,7 +115,7 @@ def _variances(
         repeats = np.where(counts > 0, counts, 1)
         curvature, residual = curvature / repeats, residual / np.sqrt(repeats)
     leverage *= curvature
-    variances = squares[:terms].dot(np.square(residual / np.maximum(1 - leverage, 1e-7)))
+    variances = squares[:terms].dot(np.square(residual / np.maximum(1 - leverage, 0.5)))
     if leverage.max() > 0.5:  # such a row bends the fit to itself, so its noise is judged with the term left out
         alone = (leverage > 0.5) * curvature**2 * (1 if counts is None else counts)
         variances += np.square(squares[:terms]).dot(alone)
