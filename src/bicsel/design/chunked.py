@@ -36,8 +36,7 @@ class Recipe:
 
     def parts(self, values: np.ndarray) -> list[Design]:
         """The numbers, the splines and the factors, as far as there are any."""
-        numbers = Dense(values)
-        numbers.shift = self.shift
+        numbers = Dense(values, self.shift)
         splines = [Splines(numbers, self.smooth, self.layout, self.knots)] if self.layout and len(self.smooth) else []
         return [numbers, *splines, *([self.factors] if self.factors else [])]
 

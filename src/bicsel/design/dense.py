@@ -15,17 +15,15 @@ NOTHING = np.empty(0)
 
 
 class Dense(Design):
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Any, shift: Floats | None = None) -> None:
         self.values = values = np.asarray(values.view(np.uint8) if values.dtype == bool else values)
         self.rows, self.nbytes = len(values), values.nbytes
         self.starts = np.arange(values.shape[1] + 1)
-        self.shift = values[0].astype(np.float64)  # a value of its own, so that a constant column becomes exactly zero
-        self.is_shifted = True
-        if values.dtype == np.float64 and self.rows > max(1024, 2 * values.shape[1]):
-            # Where every column lies near zero, BLAS can read the tiles in place.
-            with np.errstate(all="ignore"):
-                self.is_shifted = not (np.abs(self.shift) <= 16 * np.abs(values[1:33] - self.shift).mean(axis=0)).all()
-            self.shift = self.shift if self.is_shifted else np.zeros(len(self.shift))
+        # A value of its own, so that a constant column becomes exactly zero.
+        self.shift = values[0].astype(np.float64) if shift is None else shift
+        self.is_shifted = shift is not None or not _reads_in_place(values)
+        if not self.is_shifted:
+            self.shift = np.zeros(len(self.shift))
         self.by_columns = abs(values.strides[0]) < abs(values.strides[1])
 
     def block(self, rows: slice, columns: Ints) -> Floats:
@@ -80,6 +78,14 @@ class Dense(Design):
             if len(weights):
                 squares += weights[bottom:] @ np.square(rest, out=rest)
         return out[:count], squares
+
+
+def _reads_in_place(values: Any) -> bool:
+    """Whether tall data needs no shift, as every column lies near zero, so that BLAS can take its tiles as they are."""
+    if values.dtype != np.float64 or len(values) <= max(1024, 2 * values.shape[1]):
+        return False
+    with np.errstate(all="ignore"):
+        return bool((np.abs(values[0]) <= 16 * np.abs(values[1:33] - values[0]).mean(axis=0)).all())
 
 
 def is_run(indices: Ints) -> bool:

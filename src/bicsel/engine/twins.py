@@ -21,18 +21,17 @@ def probes(length: int) -> Floats:
 
 def twin_terms(prints: Floats, positions: Ints, confirm: Callable[[Ints, Ints], np.ndarray]) -> dict[int, list[int]]:
     """The later copies of each term that has any. A term's `prints` are the lengths of its products with probes."""
-    twins = find_twins(prints, prints[0].argsort(), NEAR)
-    copies = (twins >= 0).nonzero()[0]
-    if not len(copies):
-        return {}
-    sure = np.abs(prints[:, copies] - prints[:, twins[copies]]).max(axis=0) < SAME
-    doubtful = np.flatnonzero(~sure)
-    for at in range(0, len(doubtful), 64):
-        batch = doubtful[at : at + 64]
-        sure[batch] = confirm(copies[batch], twins[copies[batch]])
     families: dict[int, list[int]] = {}
-    for copy, twin in zip(copies[sure].tolist(), twins[copies[sure]].tolist(), strict=True):
-        families.setdefault(twin, [twin]).append(copy)
+    order = prints[0].argsort()
+    while len(copies := ((twins := find_twins(prints, order, NEAR)) >= 0).nonzero()[0]):
+        sure = np.abs(prints[:, copies] - prints[:, twins[copies]]).max(axis=0) < SAME
+        doubtful = np.flatnonzero(~sure)
+        for at in range(0, len(doubtful), 64):
+            batch = doubtful[at : at + 64]
+            sure[batch] = confirm(copies[batch], twins[copies[batch]])
+        for copy, twin in zip(copies[sure].tolist(), twins[copies[sure]].tolist(), strict=True):
+            families.setdefault(twin, [twin]).append(copy)
+        order = order[np.isin(order, copies[~sure])]  # those that only looked alike may be copies of each other
     ordered = (sorted(family, key=positions.__getitem__) for family in families.values())
     return {first: later for first, *later in ordered}
 
