@@ -65,7 +65,7 @@ class Design(ABC):
 
         if self.rows <= height and len(columns) < 128:
             return job(self.block(slice(None), columns), *vectors)
-        total, *others = spread(run, shares(0, self.rows, self.rows * len(columns) * (1 + len(columns) / 32)))
+        total, *others = spread(run, shares(0, self.rows, self.rows * len(columns) * (0.15 + len(columns) / 200)))
         for other in others:
             total = add(total, other)
         return total

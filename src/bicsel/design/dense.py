@@ -29,7 +29,7 @@ class Dense(Design):
     def block(self, rows: slice, columns: Ints) -> Floats:
         if len(columns) and is_run(columns):
             run = slice(columns[0], columns[-1] + 1)
-            if not self.is_shifted and self.values.itemsize in self.values.strides:
+            if not self.is_shifted and self.values.flags.aligned and self.values.itemsize in self.values.strides:
                 return self.values[rows, run].T
             return np.subtract(self.values[rows, run], self.shift[run], dtype=np.float64).T
         if self.values.flags.c_contiguous:

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from bicsel.arrays import Floats
+from bicsel.families.products import weighted_gram
 from bicsel.inputs.table import Response
 
 
@@ -24,10 +25,7 @@ class Local:
 
     def gram(self, block: Floats, known: int) -> Floats:
         """The rows of block @ Hessian @ block.T from `known` on."""
-        if self.curvature is None or known:
-            return self.bend(block[known:]) @ block.T
-        scaled = block * np.sqrt(self.curvature)
-        return scaled @ scaled.T  # numpy sees the symmetry and halves the work
+        return weighted_gram(block, self.curvature, known)
 
 
 class Family(ABC):

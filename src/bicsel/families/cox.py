@@ -8,6 +8,7 @@ from bicsel.arrays import Floats, Ints
 from bicsel.errors import InputError
 from bicsel.families.base import Family, Local
 from bicsel.families.exponential import LARGEST_EXPONENT
+from bicsel.families.products import symmetric_product
 from bicsel.inputs.table import Response
 from bicsel.kernels.risk_sets import bend_by_risk_sets, expect_events, rescale
 from bicsel.parallel import shares, spread
@@ -33,7 +34,7 @@ class _RiskSets(Local):
         return out
 
     def gram(self, block: Floats, known: int) -> Floats:
-        return self.bend(block[known:]) @ block.T
+        return symmetric_product(self.bend(block), block)[known:]
 
 
 class Cox(Family):

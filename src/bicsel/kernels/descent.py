@@ -218,7 +218,7 @@ def trace_grid(
     gradient_at(gram, gradient, anchor, coef, pull)
     bends.fill(1.0)
     bound_curvatures(gram, starts, shape, power, bends, curvatures)
-    count, work, batch = 0, 0, min(sweeps, 25)
+    count, work, batch = 0, 0, max(min(sweeps, 25), 1)
     for level in grid:
         for t in range(terms):
             levels[t] = level_at(pieces, level, factors[t], estimates[t] if len(estimates) else 0.0)

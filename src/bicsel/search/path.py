@@ -143,9 +143,9 @@ class Path:
     def _newton_points(self, levels: Floats, most_terms: int) -> Points:
         quadratic, rows = self.working.quadratic, []
         coef = self.points.coef[-1]
-        tolerance = (1e-4 if self.rough else 1e-6) * self.working.problem.null_deviance
+        tolerance = (1e-4 if self.rough else 1e-5) * self.working.problem.null_deviance
         for level in levels.tolist():
-            coef, sizes, deviance, converged = self.solve_at(quadratic, level, coef, min(tolerance, 2e-3 * level**2))
+            coef, sizes, deviance, converged = self.solve_at(quadratic, level, coef, min(tolerance, 4e-3 * level**2))
             _, (unshrunk,), (rank,), _ = quadratic.solve(sizes[None])
             rows.append((level, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank))
             if np.count_nonzero(sizes) > most_terms or not converged:

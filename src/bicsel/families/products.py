@@ -1,0 +1,34 @@
+"""A Hessian's products with a block of columns, by whichever of BLAS and our kernel is faster here."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from bicsel.arrays import Floats
+from bicsel.kernels.gram import HAS_WIDE_REGISTERS, symmetric_rows
+
+WORTH_COMPILING = 2e6  # multiplications; a small fit should not wait for one more kernel
+
+
+def weighted_gram(block: Floats, weights: Floats | None, known: int) -> Floats:
+    """The rows of block @ diag(weights) @ block.T from `known` on."""
+    if _suits_kernel(block):
+        return _by_kernel(block, block[:0], np.empty(0) if weights is None else np.array(weights), known)
+    if weights is not None:
+        block = block * np.sqrt(weights)
+    return block[known:] @ block.T  # with none known, numpy sees the symmetry and halves the work
+
+
+def symmetric_product(bent: Floats, block: Floats) -> Floats:
+    """bent @ block.T, where that is known to be symmetric."""
+    return _by_kernel(block, bent, np.empty(0), 0) if _suits_kernel(block) else bent @ block.T
+
+
+def _suits_kernel(block: Floats) -> bool:
+    return HAS_WIDE_REGISTERS and len(block) * block.size > WORTH_COMPILING and min(block.strides) > 0
+
+
+def _by_kernel(block: Floats, other: Floats, weights: Floats, known: int) -> Floats:
+    (count, length), steps = block.shape, (block.strides[0] // 8, block.strides[1] // 8)
+    values = as_strided(block, ((count - 1) * steps[0] + (length - 1) * steps[1] + 1,), (8,), writeable=False)
+    other = as_strided(other.ravel(), writeable=False)
+    return symmetric_rows(values, steps, other, count, length, weights, known)
