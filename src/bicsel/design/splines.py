@@ -61,7 +61,7 @@ class Splines(Design):
         return knots, mix
 
     def _batches(self, first: int, last: int) -> list[slice]:
-        size = max(8 if self.rows < TILE else 1, TILE // self.rows)
+        size = max(8 if self.rows < TILE else 1, min(TILE // self.rows, (last - first) // 4 + 1))
         return [slice(at, min(at + size, last)) for at in range(first, last, size)]
 
     def _values(self, terms: slice) -> Floats:
@@ -71,7 +71,9 @@ class Splines(Design):
         knots = np.empty((len(self.columns), layout.knots + 2 * layout.order))
 
         def run(terms: slice) -> None:
-            place_knots(np.sort(self._values(terms), axis=1), layout.order, layout.uniform, knots[terms])
+            x = self._values(terms)
+            ordered = np.stack([x.min(axis=1), x.max(axis=1)], axis=1) if layout.uniform else np.sort(x, axis=1)
+            place_knots(ordered, layout.order, layout.uniform, knots[terms])
 
         spread(run, self._batches(0, len(knots)))
         return knots

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from bicsel.arrays import Floats
 from bicsel.families.products import weighted_gram
 from bicsel.inputs.table import Response

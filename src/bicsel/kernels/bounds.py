@@ -5,6 +5,8 @@ cheapest kind. What a model's terms cost beyond that is its *surplus*, which low
 sizes that its bound has not ruled out, and is discarded when that is empty.
 """
 
+from typing import Any
+
 import numpy as np
 
 from bicsel.arrays import Floats, Ints
@@ -20,6 +22,7 @@ from bicsel.kernels.frames import (
     NUMBERS,
     OFFSET,
     PIVOT,
+    RELAXATION,
     SINGULAR,
     STARTS,
     TERMS,
@@ -161,6 +164,15 @@ def _improve_frame(
     if tunable:
         tune(frames, frame, relaxed, price, build)
     return (0.4 * build + 0.7 * tunable) * (width * width * (width + 150) + 1)
+
+
+def tree_arrays(m: int, p: int, max_terms: int) -> tuple[tuple[Any, ...], tuple[Any, ...], tuple[Ints, Floats]]:
+    """Room for the frames, the scratch space, and the stack of nodes, for m columns in p terms."""
+    depth = min(max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
+    pool, counts = np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64)
+    frames = pool, counts, np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 6))
+    scratch = np.empty((3, m + 1, m + 1)), np.empty((5, m + 1)), np.empty((4, m + 1), np.int64), np.empty((6, m + 2))
+    return frames, (*scratch, RELAXATION), (np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2)))
 
 
 @kernel

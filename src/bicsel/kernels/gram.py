@@ -16,7 +16,7 @@ DEPTH = 512  # its rows
 
 @step
 def _pack(values: Floats, steps: tuple[int, int], count: int, top: int, rows: int, root: Floats, tile: Floats) -> None:
-    """Copy rows of a block from `top` on into `tile`, times `root`. Its [c, i] is values[c * steps[0] + i * steps[1]]."""
+    """Copy a block from row `top` on into `tile`, times `root`. `steps` are its strides in `values`."""
     if steps[1] == 1:
         for c in range(count):
             source, target = values[c * steps[0] + top :], tile[c]

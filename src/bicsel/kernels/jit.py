@@ -59,6 +59,9 @@ def _by_type(compiled: Any) -> Any:
     return compiled
 
 
+on_first_compile: list[Callable[[], None]] = []
+
+
 class _FirstCompile(event.Listener):
     """Explains the wait, once."""
 
@@ -71,6 +74,8 @@ class _FirstCompile(event.Listener):
         if not self.said:
             self.said = True
             print("bicsel: compiling for this machine; later runs skip this wait.", file=sys.stderr, flush=True)
+            for hook in on_first_compile:
+                hook()
         if gc.isenabled():  # collecting the compiler's millions of small objects takes a fifth of its time
             gc.disable()
             self.paused_for = started.data["dispatcher"]

@@ -21,6 +21,7 @@ from bicsel.watch import Watch
 LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
 PROVEN = "branch and bound ruled out every other subset"
 QUICK_PROOF = 6e6  # the work that "auto" gives to a proof: a few milliseconds
+QUICK_COLUMNS = 260  # past this, the first bound alone takes longer
 SECONDS, HOPELESS_SECONDS = 60.0, 3.0  # what "subset" gives to one, unless told otherwise
 CLEAR = 1.0  # prices of one term by which every smaller model trails the leader of an easy problem
 
@@ -107,7 +108,7 @@ def _quick_proof(search: SubsetSearch) -> bool:
     columns = len(working.quadratic.columns)
     if not working.complete or search.watch.cut_short or (problem.width >= scoring.room and columns > 20):
         return False
-    if columns**3 > 3 * QUICK_PROOF or (not problem.family.quadratic and columns > 12):
+    if columns > QUICK_COLUMNS or (not problem.family.quadratic and columns > 12):
         return False
     tree = start_tree(search, [])
     done = tree.run(QUICK_PROOF * (1 if problem.family.quadratic else 3), 1)

@@ -53,7 +53,7 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
                 inverse, fit.coef[live], owners, refunds, adding[terms], swapping[terms],
             )  # fmt: skip
 
-        spread(run, shares(0, len(starts) - 1, 8 * products.size * starts[-1] / len(starts), len(starts)))
+        spread(run, shares(0, len(starts) - 1, 12 * products.size, len(starts)))
 
     for part in working.sweep(vectors):
         weigh(*part)

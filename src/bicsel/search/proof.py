@@ -6,8 +6,8 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.engine.newton import SCORED, maximize_likelihood
-from bicsel.kernels.bounds import BOUND, SMALL, TIE, branch_and_bound, plant
-from bicsel.kernels.frames import RELAXATION
+from bicsel.kernels import ahead
+from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, plant, tree_arrays
 from bicsel.search.subsets import SubsetSearch
 
 WIDEST = 2000  # columns; past this, even the first bound takes seconds
@@ -35,20 +35,13 @@ class QuadraticTree:
         quadratic, scoring = search.working.quadratic, search.scoring
         m, p = len(quadratic.columns), len(quadratic.terms)
         self.scores, self.models = best_few(search)
-        depth = min(scoring.max_terms, 2 * SMALL) + 3  # each frame below the first is held by a term fixed in
-        pool, counts = np.empty(max(4 * m * m, depth * min(m, SMALL) ** 2)), np.empty((depth, 4), np.int64)
-        frames = pool, counts, np.empty((depth, 3, m + 1), np.int64), np.empty((depth, 4, m + 6))
-        scratch = (
-            np.empty((3, m + 1, m + 1)),
-            np.empty((5, m + 1)),
-            np.empty((4, m + 1), np.int64),
-            np.empty((6, m + 2)),
-        )
-        nodes, self.points = np.empty((m + 2, p + 4), np.int64), np.empty((m + 2, m + 2))
-        plant(*quadratic.arrays, *frames, nodes, self.points)
+        frames, scratch, stack = tree_arrays(m, p, scoring.max_terms)
+        self.points = stack[1]
+        plant(*quadratic.arrays, *frames, *stack)
+        ahead.wait()
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
         found = self.scores, self.models, np.array(refuted, np.int64).reshape(-1, p)
-        self.arrays = *problem, *frames, *scratch, RELAXATION, nodes, self.points, *found
+        self.arrays = *problem, *frames, *scratch, *stack, *found
         self.pending, self.visited = 1, 0
 
     def run(self, work: float, wanted: int) -> bool:

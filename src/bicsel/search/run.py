@@ -7,7 +7,8 @@ from bicsel.design.terms import Terms
 from bicsel.engine.problem import Problem
 from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
-from bicsel.search.best_subset import search_auto, search_exact
+from bicsel.kernels import ahead
+from bicsel.search.best_subset import QUICK_COLUMNS, search_auto, search_exact
 from bicsel.search.outcome import Outcome
 from bicsel.search.penalized import search_path
 from bicsel.search.remedies import drop_fragile_terms, giant_terms
@@ -20,6 +21,8 @@ _SUBSET_SEARCHES = {"auto": search_auto, "subset": search_exact, "stepwise": sea
 
 
 def run(terms: Terms, options: Options, watch: Watch) -> Outcome:
+    proves = options.search_by == "subset" or (options.search_by == "auto" and terms.design.width <= QUICK_COLUMNS)
+    ahead.expect_proof(proves and terms.table.response.family == "gaussian" and options.threads != 1)
     outcome = _search(terms, terms.kept, options, watch)
     if not outcome.scoring.is_default or options.search_by == "subset" or not options.refits:
         return outcome
