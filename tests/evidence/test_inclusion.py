@@ -78,9 +78,9 @@ def test_a_separating_term_is_sure():
 def test_delegates_stand_in_for_the_terms_outside_the_pool(monkeypatch):
     rng, X, eta = with_twins(3, 150, 600)
     selection = bicsel.select(X, eta + X[:, 4:8].sum(axis=1) + rng.standard_normal(150))
-    pooled = by_column(selection.inclusion(steps=30_000))
+    pooled = by_column(selection.inclusion(steps=60_000))
     monkeypatch.setattr("bicsel.evidence.pool.FEW_COLUMNS", 600)
-    everything = by_column(selection.inclusion(steps=30_000))
+    everything = by_column(selection.inclusion(steps=60_000))
     assert pooled == pytest.approx(everything, abs=0.05)
     assert pooled.sum() == pytest.approx(everything.sum(), rel=0.06)
 

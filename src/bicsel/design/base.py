@@ -9,7 +9,7 @@ import numpy as np
 
 from bicsel.arrays import Floats, Ints
 from bicsel.design.prints import Prints, block_prints
-from bicsel.parallel import shares, spread
+from bicsel.parallel import CORES, shares, spread
 
 TILE = 1 << 16  # values in a tile of rows: about the size of a core's cache
 SPAN = 1 << 20  # products held at once during a pass
@@ -65,7 +65,10 @@ class Design(ABC):
 
         if self.rows <= height and len(columns) < 128:
             return job(self.block(slice(None), columns), *vectors)
-        total, *others = spread(run, shares(0, self.rows, self.rows * len(columns) * (0.15 + len(columns) / 200)))
+        work = self.rows * len(columns) * (0.15 + len(columns) / 200)
+        # More shares than cores let a fast thread make up for a slow one, as long as their sums are small.
+        most = CORES * (4 if self.rows > 64 * height and len(columns) < 400 else 1)
+        total, *others = spread(run, shares(0, self.rows, work, most))
         for other in others:
             total = add(total, other)
         return total

@@ -55,7 +55,8 @@ def inclusion(origin: Origin, seed: int = 0, steps: int | None = None) -> Column
             posterior = _enumerate(space, choices)
         else:
             random = np.random.default_rng(seed)
-            take_in_likely(space, space.winner, RIVALS)
+            # More steps ask for more accuracy, which the delegates would otherwise limit.
+            take_in_likely(space, space.winner, int(RIVALS * math.sqrt(max((steps or 0) / (2 * STEPS), 1))))
             gains = space.gains
             _scout(space, random, watch)
             tail = delegate_tail(space, gains, random)

@@ -5,13 +5,9 @@ from typing import Any
 
 from bicsel import parallel
 from bicsel.design.terms import Terms
-from bicsel.engine.scoring import Scoring
-from bicsel.engine.working_set import WorkingSet
 from bicsel.result.selection import Origin, Selection
-from bicsel.search.penalized import search_path
-from bicsel.search.run import _SUBSET_SEARCHES, run
+from bicsel.search.run import run, search
 from bicsel.spec.criteria import CV, MarginalBIC, as_criterion
-from bicsel.spec.methods import Penalty
 from bicsel.spec.options import Options
 from bicsel.watch import Watch
 
@@ -23,17 +19,15 @@ def reselect(selection: Selection, criterion: Any) -> Selection:
     given = origin.given | {"criterion": criterion}
     if not isinstance(wanted, CV):
         given.pop("seed", None)
-    if not wanted.multiplicity and wanted.price(1e6, 10**9) == wanted.price(1e6, 1):  # it ignores p
+    if not wanted.counts_candidates:
         given.pop("screened_from", None)
     options, problem = Options.of(given), copy(origin.outcome.working.problem)
-    terms, method = problem.terms, options.search_by
+    terms = problem.terms
     with parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
         if terms.splines is not None and options.chooses_spline_sizes != origin.options.chooses_spline_sizes:
             outcome = run(Terms(terms.table, options), options, watch)
         elif isinstance(wanted, MarginalBIC) or problem.kept is not terms.kept:  # the remedies may move the base model
             outcome = run(terms, options, watch)
-        elif isinstance(method, Penalty):
-            outcome = search_path(problem, Scoring(problem, wanted, options), method, options, watch)
         else:
-            outcome = _SUBSET_SEARCHES[method](WorkingSet(problem), Scoring(problem, wanted, options), watch)
+            outcome = search(problem, options, watch)
         return Selection(Origin(origin.X, origin.y, given, options, outcome))

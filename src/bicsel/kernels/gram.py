@@ -8,6 +8,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from bicsel.arrays import Floats
 from bicsel.kernels.jit import allocating_kernel, step
+from bicsel.kernels.products import tile_sums
 
 HAS_WIDE_REGISTERS = bool(get_host_cpu_features().get("avx512f", False))
 PANEL = 192  # columns of a packed tile that fit the second-level cache
@@ -35,14 +36,7 @@ def _pack(values: Floats, steps: tuple[int, int], count: int, top: int, rows: in
 def _add_products(left: Floats, right: Floats, k: int, j: int, rows: int, out: Floats) -> None:
     v0, v1, v2, v3 = left[k], left[k + 1], left[k + 2], left[k + 3]
     x0, x1, x2, x3 = right[j], right[j + 1], right[j + 2], right[j + 3]
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
-    for i in range(rows):
-        a, b, c, d, e0, e1, e2, e3 = v0[i], v1[i], v2[i], v3[i], x0[i], x1[i], x2[i], x3[i]
-        a0, a1, a2, a3 = a0 + a * e0, a1 + a * e1, a2 + a * e2, a3 + a * e3
-        b0, b1, b2, b3 = b0 + b * e0, b1 + b * e1, b2 + b * e2, b3 + b * e3
-        c0, c1, c2, c3 = c0 + c * e0, c1 + c * e1, c2 + c * e2, c3 + c * e3
-        d0, d1, d2, d3 = d0 + d * e0, d1 + d * e1, d2 + d * e2, d3 + d * e3
-    sums = (a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3)
+    sums = tile_sums(v0, v1, v2, v3, x0, x1, x2, x3, 0.0, 0.0, 0.0, 0.0, rows)
     for cell in range(16):
         out[k + cell // 4, j + cell % 4] += sums[cell]
 

@@ -34,10 +34,14 @@ def allocating_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, allocates=True)
 
 
-def step(function: Callable[..., Any], *, allocates: bool = False) -> Any:
+def step(function: Callable[..., Any], *, allocates: bool = False, inlined: bool = False) -> Any:
     """A part of a kernel, which only kernels call."""
-    settings = {"no_cpython_wrapper": True, "_nrt": allocates, **_SETTINGS}
+    settings = {"no_cpython_wrapper": True, "_nrt": allocates, "forceinline": inlined, **_SETTINGS}
     return _by_type(numba.njit(**settings)(function))
+
+
+def inlined_step(function: Callable[..., Any]) -> Any:
+    return step(function, inlined=True)
 
 
 def allocating_step(function: Callable[..., Any]) -> Any:

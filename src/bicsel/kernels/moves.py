@@ -41,7 +41,7 @@ class Fit(NamedTuple):
 
 
 @allocating_step
-def _start(
+def new_fit(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats
 ) -> Fit:
     m, widest, (cells, lanes) = len(gram), 1, lane_room(starts)
@@ -115,7 +115,7 @@ def _drop_slot(fit: Fit, slot: int) -> None:
 
 
 @step
-def _load(fit: Fit, sizes: Ints) -> None:
+def load_model(fit: Fit, sizes: Ints) -> None:
     """Fit a model from scratch."""
     m, starts, cell = len(fit.gram), fit.starts, 0
     order, coef = fit.columns[2], fit.vectors[2, :m]
@@ -146,7 +146,7 @@ def _load(fit: Fit, sizes: Ints) -> None:
 
 
 @step
-def _move(fit: Fit, leaving: int, entering: int, size: int) -> float:
+def make_move(fit: Fit, leaving: int, entering: int, size: int) -> float:
     """Drop one term and add one, either of which may be -1, and return the new score."""
     starts, sizes, counts = fit.starts, fit.sizes, fit.counts
     if leaving >= 0:
@@ -169,7 +169,7 @@ def _move(fit: Fit, leaving: int, entering: int, size: int) -> float:
             if missing and not _add_column(fit, c, t):
                 counts[SKIPPED] += 1
     if not fit.totals[DEVIANCE] > 1e-5 * fit.totals[PEAK]:
-        _load(fit, sizes)
+        load_model(fit, sizes)
     return score(fit.rule, fit.totals[DEVIANCE], counts[DF], counts[TERMS], fit.totals[CHARGE])
 
 
@@ -214,10 +214,10 @@ def _best_of(fit: Fit, leave: bool, enter: bool, careful: bool) -> tuple[float, 
             continue
         really, held = careful and t >= 0 and fit.counts[SKIPPED] > 0, fit.sizes[max(t, 0)]
         if really:
-            _move(fit, t, -1, 0)
+            make_move(fit, t, -1, 0)
         candidate, other, its_size = _best_move(fit, -1 if really else t, enter)
         if really:
-            _move(fit, -1, t, held)
+            make_move(fit, -1, t, held)
         if candidate < best:
             best, leaving, entering, size = candidate, t, other, its_size
     return best, leaving, entering, size
@@ -238,7 +238,7 @@ def _settle(fit: Fit, current: float, careful: bool, scores: Floats, models: Int
         candidate, leaving, entering, size = _best_of(fit, True, True, careful)
         if not candidate < current - BETTER:
             break
-        before, current = current - BETTER / 2, _move(fit, leaving, entering, size)
+        before, current = current - BETTER / 2, make_move(fit, leaving, entering, size)
     return current
 
 
@@ -287,14 +287,14 @@ def explore(
     From each seed it swaps, and walks down. A model that leads the table is also walked up from, until it trails by
     `margin` and has `depth` df. The leader ends where no add, drop or swap, nor any pair of adds, improves on it.
     """
-    fit = _start(gram, gradient, anchor, value, starts, charges, rule)
+    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
     turn, polished = 0, np.inf
     while fit.totals[WORK] < budget or not turn:
         leader, polishing = _lowest(scores), turn >= len(seeds)
         if polishing and not scores[leader] < polished:
             return True
-        _load(fit, models[leader] if polishing else seeds[turn])
-        turn, current = turn + 1, _move(fit, -1, -1, 0)
+        load_model(fit, models[leader] if polishing else seeds[turn])
+        turn, current = turn + 1, make_move(fit, -1, -1, 0)
         if polishing:
             polished = scores[leader]
             before = _settle(fit, current, True, scores, models) if fit.counts[SKIPPED] else current
@@ -302,18 +302,18 @@ def explore(
                 _, leaving, entering, size = _best_of(fit, leave, not leave, True)
                 held = fit.sizes[max(leaving, 0)]
                 if max(leaving, entering) >= 0:
-                    moved = _move(fit, leaving, entering, size)
+                    moved = make_move(fit, leaving, entering, size)
                     if moved < before - BETTER:
                         _settle(fit, moved, False, scores, models)
                         break
-                    _move(fit, entering, leaving, held)
+                    make_move(fit, entering, leaving, held)
             if scores[_lowest(scores)] < polished:
                 continue
             first, second = _best_pair(fit)
             if first < 0:
                 continue
-            _move(fit, -1, first, 1)
-            current = _move(fit, -1, second, 1)
+            make_move(fit, -1, first, 1)
+            current = make_move(fit, -1, second, 1)
         best = scores[_lowest(scores)]
         current = _settle(fit, current, False, scores, models)
         upward = current < best - BETTER or turn == 1
@@ -324,7 +324,7 @@ def explore(
                 continue
             if max(leaving, entering) < 0:
                 break
-            current = _move(fit, leaving, entering, size)
+            current = make_move(fit, leaving, entering, size)
             k = fit.counts[TERMS]
             known = scores[k] if current < np.inf else np.inf
             if not upward and abs(current - known) < BETTER:
@@ -350,8 +350,8 @@ def neighbours(
     sizes: Ints,
 ) -> Ints:
     """Rows of (term that leaves, term that enters, its size): the best add, and each term's drop and best swap."""
-    fit = _start(gram, gradient, anchor, value, starts, charges, rule)
-    _load(fit, sizes)
+    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
+    load_model(fit, sizes)
     moves, count = np.empty((2 * fit.counts[TERMS] + 1, 3), np.int64), 0
     for t in range(-1, len(sizes)):
         if t >= 0 and not sizes[t]:

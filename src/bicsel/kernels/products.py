@@ -8,10 +8,27 @@ Both kernels add `vectors @ (X - shift)` to `out`. Given `weights`, they add the
 from typing import Any
 
 from bicsel.arrays import Floats
-from bicsel.kernels.jit import kernel
+from bicsel.kernels.jit import inlined_step, kernel
 
 ROWS_AT_ONCE = 2048  # so that the vectors' part of a tile stays in the cache
 COLUMNS_AT_ONCE = 1024
+
+
+@inlined_step
+def tile_sums(
+    v0: Floats, v1: Floats, v2: Floats, v3: Floats, x0: Any, x1: Any, x2: Any, x3: Any,
+    s0: float, s1: float, s2: float, s3: float, rows: int,
+) -> tuple[float, ...]:  # fmt: skip
+    """The products of four vectors with four shifted columns. All sixteen sums stay in vector registers."""
+    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
+    for i in range(rows):
+        e0, e1, e2, e3 = x0[i] - s0, x1[i] - s1, x2[i] - s2, x3[i] - s3
+        a, b, c, d = v0[i], v1[i], v2[i], v3[i]
+        a0, a1, a2, a3 = a0 + a * e0, a1 + a * e1, a2 + a * e2, a3 + a * e3
+        b0, b1, b2, b3 = b0 + b * e0, b1 + b * e1, b2 + b * e2, b3 + b * e3
+        c0, c1, c2, c3 = c0 + c * e0, c1 + c * e1, c2 + c * e2, c3 + c * e3
+        d0, d1, d2, d3 = d0 + d * e0, d1 + d * e1, d2 + d * e2, d3 + d * e3
+    return a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3
 
 
 @kernel
@@ -19,7 +36,7 @@ def correlate_columns(
     values: Any, stride: int, top: int, bottom: int, first: int, last: int, origin: int,
     shift: Floats, vectors: Floats, weights: Floats, out: Floats, squares: Floats,
 ) -> None:  # fmt: skip
-    """For X stored by columns; X[i, j] is values[origin + j * stride + i]. Tiles of 4 x 4 keep 16 sums in registers."""
+    """For X stored by columns; X[i, j] is values[origin + j * stride + i]."""
     count = len(vectors)
     for start in range(top, bottom, ROWS_AT_ONCE):
         rows, at = min(ROWS_AT_ONCE, bottom - start), origin + start
@@ -31,15 +48,7 @@ def correlate_columns(
             for k in range(0, count, 4):
                 v0, v1 = vectors[k, start:], vectors[min(k + 1, count - 1), start:]
                 v2, v3 = vectors[min(k + 2, count - 1), start:], vectors[min(k + 3, count - 1), start:]
-                a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
-                for i in range(rows):
-                    e0, e1, e2, e3 = x0[i] - s0, x1[i] - s1, x2[i] - s2, x3[i] - s3
-                    a, b, c, d = v0[i], v1[i], v2[i], v3[i]
-                    a0, a1, a2, a3 = a0 + a * e0, a1 + a * e1, a2 + a * e2, a3 + a * e3
-                    b0, b1, b2, b3 = b0 + b * e0, b1 + b * e1, b2 + b * e2, b3 + b * e3
-                    c0, c1, c2, c3 = c0 + c * e0, c1 + c * e1, c2 + c * e2, c3 + c * e3
-                    d0, d1, d2, d3 = d0 + d * e0, d1 + d * e1, d2 + d * e2, d3 + d * e3
-                sums = (a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3, d0, d1, d2, d3)
+                sums = tile_sums(v0, v1, v2, v3, x0, x1, x2, x3, s0, s1, s2, s3, rows)
                 for cell in range(16):
                     if k + cell // 4 < count and j0 + cell % 4 < last:
                         out[k + cell // 4, j0 + cell % 4] += sums[cell]

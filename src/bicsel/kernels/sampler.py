@@ -9,7 +9,7 @@ import numpy as np
 from bicsel.arrays import Floats, Ints
 from bicsel.kernels.gains import entry_gains
 from bicsel.kernels.jit import allocating_kernel, step
-from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Fit, _load, _move, _start
+from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Fit, load_model, make_move, new_fit
 from bicsel.kernels.scores import score
 
 FRESH_START = 256  # steps after which the fit is made anew, so that rounding cannot build up
@@ -64,14 +64,14 @@ def sample(
 
     `shares` gets each term's mean conditional chance of being in the model, which varies less than a count would.
     """
-    fit = _start(gram, gradient, anchor, value, starts, charges, rule)
+    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
     chances = np.empty(len(gram) + 1)
     for turn in range(len(draws)):
         if turn % FRESH_START == 0:
-            _load(fit, sizes)
+            load_model(fit, sizes)
         leaving, rest = _leaving(sizes, attention, draws[turn, 0])
         if leaving >= 0:
-            _move(fit, leaving, -1, 0)
+            make_move(fit, leaving, -1, 0)
             sizes[leaving] = 0
         _entry_chances(fit, attention, rest, chances)
         draw, entering, size = draws[turn, 1], -1, 0
@@ -84,5 +84,5 @@ def sample(
                 draw -= chances[c]
             shares[t] += share / len(draws)
         if entering >= 0:
-            _move(fit, -1, entering, size)
+            make_move(fit, -1, entering, size)
             sizes[entering] = size

@@ -111,7 +111,8 @@ def _quick_proof(search: SubsetSearch) -> bool:
     if columns > QUICK_COLUMNS or (not problem.family.quadratic and columns > 12):
         return False
     tree = start_tree(search, [])
-    done = tree.run(QUICK_PROOF * (1 if problem.family.quadratic else 3), 1)
+    work = max(QUICK_PROOF, problem.design.rows * columns**2 / 200)  # a few percent of what the Gram matrix cost
+    done = tree.run(min(work, SLICE / 5) * (1 if problem.family.quadratic else 3), 1)
     return _adopt(search, tree) and done
 
 

@@ -24,6 +24,11 @@ class Criterion:
         """The weight of M(k), the log of the number of models with k terms."""
         return 0.0
 
+    @property
+    def counts_candidates(self) -> bool:
+        """Whether the score depends on p."""
+        return bool(self.multiplicity) or self.price(1e6, 10**9) != self.price(1e6, 1)
+
     def constants(self, n: float, p: int) -> dict[str, float]:
         """The values of the symbols that only this formula has."""
         return {}

@@ -116,9 +116,8 @@ class Options:
             raise InputError("GCV(trace=True) has no effect on unpenalized fits; use a penalty without refit.")
         if self.seed is not None and not isinstance(criterion, CV):
             raise InputError("seed has no effect here: only criterion 'cv' draws random numbers.")
-        if self.screened_from is not None and criterion.price(1e6, 10**9) == criterion.price(1e6, 1):  # noqa: SIM102
-            if not criterion.multiplicity:
-                raise InputError(f"screened_from has no effect on criterion {criterion.name!r}, which ignores p.")
+        if self.screened_from is not None and not criterion.counts_candidates:
+            raise InputError(f"screened_from has no effect on criterion {criterion.name!r}, which ignores p.")
         if self.smooth is None:
             for name in ("spline_order", "knots", "knot_placing", "spline_size"):
                 if getattr(self, name) is not None:
