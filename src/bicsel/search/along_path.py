@@ -1,5 +1,6 @@
 """Choosing a point of a penalized path. The criterion also says when to stop following it."""
 
+from collections.abc import Callable
 from copy import copy
 
 import numpy as np
@@ -27,6 +28,7 @@ class PathSearch:
         self.path, self.scoring, self.refit, self.watch = path, scoring, refit, watch
         self.working: WorkingSet = path.working
         self.least_df = LEAST_DF
+        self.past: Callable[[int], int] = lambda best: best + 5  # the size to reach, given that of the best model
         problem = path.working.problem
         path.most_df = scoring.max_df if problem.width > scoring.max_df else problem.design.width
         self.full_deviance = self._full_deviance()
@@ -74,7 +76,7 @@ class PathSearch:
             fewer = size - 2 - size // 8  # terms can leave a path again
             proven = fewer > 0 and scoring.bound(self.full_deviance, fewer, fewer, 0.0, fewer) > scores[best]
             return "the full model's deviance shows that no larger model can win" if proven else None
-        if size < np.count_nonzero(points.sizes[best]) + 5 or points.rank[-1] < self.least_df:
+        if size < self.past(int(np.count_nonzero(points.sizes[best]))) or points.rank[-1] < self.least_df:
             return None
         unshrunk = (
             scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)

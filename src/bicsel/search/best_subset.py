@@ -149,7 +149,8 @@ def _search_harder(search: SubsetSearch) -> None:
             return
         if np.count_nonzero(working.quadratic.anchor):
             working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
-        path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=roomy)
+        # Outside Gaussian data a concave path soon runs towards separation, where checks would only chase noise.
+        path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=roomy or not gaussian)
         follower = PathSearch(path, scoring, True, search.watch)
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()

@@ -60,13 +60,10 @@ def _first_lasso(problem: Problem, options: Options, watch: Watch) -> Floats:
     scoring = Scoring(problem, MarginalBIC(), Options.of({"screened_from": options.screened_from}))
     path = Path(WorkingSet(problem), weighting_of(Lasso(), problem))
     search = PathSearch(path, scoring, True, watch)
+    search.past, search.full_deviance = lambda best: 2 * best + 10, None
     search.follow()
-    sizes = np.count_nonzero(path.points.sizes, axis=1)
-    most = min(2 * int(sizes[search.scores().argmin()]) + 10, scoring.max_terms)
-    while not path.ended and path.points.rank[-1] <= scoring.max_df and np.count_nonzero(path.points.sizes[-1]) <= most:
-        path.advance(48, most)
-        path.check()
     sizes, ranks = np.count_nonzero(path.points.sizes, axis=1), path.points.rank
+    most = min(search.past(int(sizes[search.scores().argmin()])), scoring.max_terms)
     return _by_term(
         path.working, path.points.coef[np.append((sizes > most) | (ranks > scoring.max_df), True).argmax() - 1]
     )
