@@ -23,6 +23,7 @@ PROVEN = "branch and bound ruled out every other subset"
 QUICK_PROOF = 6e6  # the work that "auto" gives to a proof: a few milliseconds
 QUICK_COLUMNS = 260  # past this, the first bound alone takes longer
 SECONDS, HOPELESS_SECONDS = 60.0, 3.0  # what "subset" gives to one, unless told otherwise
+CHEAP_PASS = 1e6  # values; above this, a roomy problem gets shorter paths and one of them goes unchecked
 CLEAR = 1.0  # prices of one term by which every smaller model trails the leader of an easy problem
 
 
@@ -136,11 +137,12 @@ def _search_harder(search: SubsetSearch) -> None:
         search.improve(widths[None])
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
     depth = int(min(scoring.max_df, 2.0 * scoring.m / math.log(max(scoring.p, 3)), 60))
-    if roomy := _is_roomy(search):  # then other starts among the terms at hand will do
+    frugal = _is_roomy(search) and problem.design.rows * problem.width > CHEAP_PASS
+    if frugal:
         depth = min(depth, 2 * int(search.leader.sum()))
     if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
         search.improve(depth=depth)
-        if not working.complete and gaussian and not roomy:
+        if not working.complete and gaussian and not frugal:
             take_in_rivals(working, scoring, working.refit(search.models[search.scores < np.inf][-1]))
             search.improve(depth=depth)
         return
@@ -150,7 +152,8 @@ def _search_harder(search: SubsetSearch) -> None:
         if np.count_nonzero(working.quadratic.anchor):
             working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
         # Outside Gaussian data a concave path soon runs towards separation, where checks would only chase noise.
-        path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=roomy or not gaussian)
+        confined = not gaussian or (frugal and gamma < 8)
+        path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=confined)
         follower = PathSearch(path, scoring, True, search.watch)
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()
