@@ -122,3 +122,11 @@ def test_a_refit_that_stops_short_says_so(monkeypatch):
     selection = bicsel.select(X, y > 0, method="stepwise")
     assert not selection.record.converged
     assert noted(selection, "did not converge", "chosen")
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_response_beyond_floating_point_is_refused(scale):
+    X, y, _ = draw(8)
+    with pytest.raises(bicsel.InputError, match="Rescale"):
+        bicsel.select(X, y * scale)

@@ -153,3 +153,13 @@ def test_an_easy_problem_takes_few_passes(method, n, p, most):
     selection = bicsel.select(X, X[:, :50:10].sum(axis=1) + rng.standard_normal(n), method=method)
     assert selection.support.tolist() == [0, 10, 20, 30, 40]
     assert internals.passes(selection) <= most
+
+
+def test_a_wide_proof_is_cut_short_inside_a_node():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((900, 700))
+    y = X[:, :3].sum(axis=1) + rng.standard_normal(900)
+    selection = bicsel.select(X, y, method="subset", time_limit=0.01)
+    assert not selection.proven
+    assert selection.gap > 0
+    assert selection.terms == ["x0", "x1", "x2"]

@@ -14,6 +14,7 @@ from bicsel.engine.newton import fit_base
 from bicsel.engine.quadratic import Quadratic
 from bicsel.engine.scaling import Scaling, norms
 from bicsel.engine.twins import probes, twin_terms
+from bicsel.errors import InputError
 from bicsel.families import family_of
 from bicsel.kernels.scaling import own_grams
 from bicsel.kernels.supports import ALIASED
@@ -47,6 +48,9 @@ class Problem:
             prints, left = self._gram_pass(columns) if self._gram_is_cheap(len(columns)) else self._scan_pass()
         self._set_aside(prints, left)
         self.null_deviance = max(self.null.value, 0.0)
+        vanishes = family.quadratic and self.null_deviance < 1e-260 and 0 < np.abs(family.y).max() < 1e-120
+        if vanishes or not self.null_deviance < 1e300:
+            raise InputError("The response's values are too large or too small to square. Rescale it.")
         self.ranks = self.scaling.ranks
         self.width = int(self.ranks[self.candidates].sum())  # the most df that the candidates could add
 

@@ -168,23 +168,11 @@ class PathSearch:
         return Fit(part, sizes[chosen], coef[working.columns_in(sizes)], base_coef, deviance, df, converged)
 
     def outcome(self, index: int, fit: Fit, score: float, reason: str) -> Outcome:
-        points, rows = self.path.points, self.working.problem.family.rows
-        outcome = Outcome(
-            self.working,
-            self.scoring,
-            points.sizes[index],
-            fit,
-            float(self.scoring.shown(score)),
-            self._candidates,
-            reason,
-        )
+        points, rows, shown = self.path.points, self.working.problem.family.rows, float(self.scoring.shown(score))
+        outcome = Outcome(self.working, self.scoring, points.sizes[index], fit, shown, self._candidates, reason)
         outcome.level = float(self.path.weighting.shown(points.levels[index], rows))
         outcome.penalized = not self.refit and bool(len(fit.sizes))
-        failed = len(points.converged) - int(np.count_nonzero(points.converged))
-        if failed:
-            failed = int(
-                np.count_nonzero(np.count_nonzero(points.coef[~points.converged], axis=1) <= self.path.most_df)
-            )
+        failed = sum(int(np.count_nonzero(coef) <= self.path.most_df) for coef in points.coef[~points.converged])
         if failed and self.path.runs_away:
             if not self.refit:
                 outcome.notes.append(

@@ -53,7 +53,7 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome
         return search.outcome(f"{LOCAL_OPTIMUM}; no proof was tried, as there are more than {WIDEST:,} columns")
     working.add_all()
     search.leader = working.padded(search.leader, len(working.quadratic.terms))
-    limit = watch.time_limit or watch.elapsed + (HOPELESS_SECONDS if hopeless else SECONDS)
+    watch.time_limit = limit = watch.time_limit or watch.elapsed + (HOPELESS_SECONDS if hopeless else SECONDS)
     refuted: list[Ints] = []
     while True:
         tree = start_tree(search, refuted)
@@ -68,9 +68,7 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome
             break
         if tree.models[0].tobytes() != search.leader.tobytes():
             refuted.append(tree.models[0])
-    why = (
-        "with no more rows than columns a proof is out of reach" if hopeless else "a higher time_limit may give a proof"
-    )
+    why = "with as many columns as rows, a proof is out of reach" if hopeless else "a higher time_limit may prove it"
     outcome = search.outcome("")
     outcome.stop_reason = f"the time limit was reached after {tree.visited:,} nodes; {why}"
     lowest = max(tree.lower_bound(), scoring.bound(0.0, 1, 1, 0.0, 1))
@@ -158,9 +156,8 @@ def _search_harder(search: SubsetSearch) -> None:
         follower.least_df = depth if gaussian else min(depth, 12)
         follower.follow()
         scores = follower.scores()
-        _, first = np.unique(
-            np.count_nonzero(path.points.sizes, axis=1)[order := np.argsort(scores)], return_index=True
-        )
+        order = np.argsort(scores)
+        _, first = np.unique(np.count_nonzero(path.points.sizes, axis=1)[order], return_index=True)
         seeds = order[np.sort(first)]  # the best support of each size, best first
         seeds = seeds[scores[seeds] < np.inf]
         if np.count_nonzero(search.leader):

@@ -1,5 +1,6 @@
 """Proving that no subset scores better, or finding the one that does."""
 
+import threading
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +11,8 @@ from bicsel.kernels import ahead
 from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, plant, tree_arrays
 from bicsel.search.subsets import SubsetSearch
 
-WIDEST = 2000  # columns; past this, even the first bound takes seconds
+WIDEST = 2000  # columns; past this, even the first bound takes most of a minute
+SLOW_NODES = 600  # columns
 BEST_FEW = 5
 
 
@@ -42,10 +44,24 @@ class QuadraticTree:
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
         found = self.scores, self.models, np.array(refuted, np.int64).reshape(-1, p)
         self.arrays = *problem, *frames, *scratch, *stack, *found
-        self.pending, self.visited = 1, 0
+        self.pending, self.visited, self.watch = 1, 0, search.watch
 
     def run(self, work: float, wanted: int) -> bool:
-        self.pending, self.visited = branch_and_bound(*self.arrays, self.pending, self.visited, wanted, work)
+        def advance() -> None:
+            self.pending, self.visited = branch_and_bound(*self.arrays, self.pending, self.visited, wanted, work)
+
+        if self.points.shape[1] < SLOW_NODES:
+            advance()
+            return not self.pending
+        # One node can take seconds here. Waiting on a thread keeps Ctrl-C and the time limit prompt.
+        before = self.scores.copy(), self.models.copy()
+        worker = threading.Thread(target=advance, daemon=True)
+        worker.start()
+        while worker.is_alive():
+            worker.join(0.1)
+            if worker.is_alive() and self.watch.expired():
+                (self.scores, self.models), self.points = before, np.full_like(self.points[:1], -np.inf)
+                return False
         return not self.pending
 
     def lower_bound(self) -> float:
@@ -117,11 +133,15 @@ class RefitTree:
 
 
 def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
-    """The leader and the best of the other sizes, with room to spare."""
-    order = search.scores.argsort(kind="stable")[:BEST_FEW]
-    scores, models = np.empty(BEST_FEW), np.zeros((BEST_FEW, len(search.working.quadratic.terms)), np.int64)
+    """The best models of the search's table, scored anew so that no error of its updates can enter a bound."""
+    quadratic, order = search.working.quadratic, search.scores.argsort(kind="stable")[:BEST_FEW]
+    order = order[search.scores[order] < np.inf]
+    scores, models = np.empty(BEST_FEW), np.zeros((BEST_FEW, len(quadratic.terms)), np.int64)
     scores.fill(np.inf)
-    scores[: len(order)], models[: len(order), : search.models.shape[1]] = search.scores[order], search.models[order]
+    found = search.working.padded(search.models[order], len(quadratic.terms))
+    fresh = search.scoring.score(quadratic, found, *quadratic.solve(found)[1:3])
+    order = fresh.argsort(kind="stable")
+    scores[: len(order)], models[: len(order)] = fresh[order], found[order]
     return scores, models
 
 
