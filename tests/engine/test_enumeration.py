@@ -162,7 +162,7 @@ def test_no_wrong_winner_and_no_false_proof(first):
             raise
 
 
-@pytest.mark.parametrize("seed", [1672, 8697, 9184, 11373, 16430, 16441])
+@pytest.mark.parametrize("seed", [1672, 8697, 9184, 11373, 16430, 16441, 104976, 208249, 212826])
 def test_exact_fits_that_are_far_from_the_first_one_found(seed):
     check_case(seed)
 

@@ -241,7 +241,8 @@ def branch_and_bound(
                 )
                 for i in range(factored):
                     whole += factored * (coef[order[i]] - anchor[order[i]]) * (coef[order[i]] - anchor[order[i]]) / 16
-                deviance -= 2e-14 * whole  # a model gets the benefit of its rounding; the caller refits a winner
+                # A model gets the benefit of its rounding, and may even be exact. The caller refits a winner.
+                deviance = deviance - 2e-14 * whole if deviance > 1e-11 * whole else 0.0
                 spent += 8 * m + 3 * factored * (factored + 30)
                 if factored >= k + more:  # or else some term adds nothing
                     its_charge = charge + charges[c] if more else charge

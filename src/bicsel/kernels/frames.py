@@ -112,6 +112,8 @@ def rebuild(frames: Frames, old: int, new: int, node: Ints, starts: Ints) -> Non
     # Elimination is exact for a Gram matrix that is off by a few roundings, and large coefficients magnify those.
     magnified = (1 / pivot + 1 / least + numbers[TRACE]) * abs(value)
     numbers[MARGIN] = values[old, NUMBERS, MARGIN] + 16 * EPSILON * (len(starts) + 8) * magnified
+    if stop < width:  # a column that was passed over may still hold a little, and the inverse's trace is unknown
+        numbers[MARGIN] += ALIASED * magnified
 
 
 @step

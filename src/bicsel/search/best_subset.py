@@ -92,9 +92,9 @@ def _adopt(search: SubsetSearch, tree: Tree) -> bool:
     fit, former = working.refit(winner), working.refit(search.leader)
     adapted, real = scoring.adapt_to(fit), scoring.score_fit(fit)
     if real < scoring.score_fit(former) - TIE:
-        rule = scoring.rule.copy()
+        rule, blurred = scoring.rule.copy(), fit.deviance < 1e-7 * working.quadratic.value
         search.restart_from(winner)
-        adapted |= not np.array_equal(rule, scoring.rule)
+        adapted |= blurred or not np.array_equal(rule, scoring.rule)  # so small a deviance was past the tree's digits
         if scoring.score_fit(working.refit(search.leader)) > real + TIE:
             search.leader = winner.copy()
     return not adapted and real <= tree.scores[0] + 1e-5

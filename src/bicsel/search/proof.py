@@ -139,7 +139,10 @@ def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
     scores, models = np.empty(BEST_FEW), np.zeros((BEST_FEW, len(quadratic.terms)), np.int64)
     scores.fill(np.inf)
     found = search.working.padded(search.models[order], len(quadratic.terms))
-    fresh = search.scoring.score(quadratic, found, *quadratic.solve(found)[1:3])
+    _, deviance, df, _ = quadratic.solve(found)
+    for at in np.flatnonzero(deviance < 1e-5 * search.working.problem.null_deviance).tolist():
+        deviance[at] = search.working.refit(found[at]).deviance  # the Gram matrix alone has too few digits
+    fresh = search.scoring.score(quadratic, found, deviance, df)
     order = fresh.argsort(kind="stable")
     scores[: len(order)], models[: len(order)] = fresh[order], found[order]
     return scores, models
