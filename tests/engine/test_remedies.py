@@ -1,6 +1,7 @@
 """The default on kinds of data that defeat its formula alone."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import bicsel
@@ -69,3 +70,9 @@ def test_repeated_rows_bring_no_false_terms():
     rng = np.random.default_rng(0)
     samples = [(rng.standard_normal((12, 60)), rng.standard_normal(12)) for _ in range(3 * SAMPLES)]
     assert np.mean([len(bicsel.select(np.tile(X, (2, 1)), np.tile(y, 2)).terms) for X, y in samples]) < 0.5
+
+
+@pytest.mark.parametrize("options", [{}, {"smooth": "all"}], ids=["linear", "smooth"])
+def test_a_few_huge_houses_do_not_cost_ames_its_living_area(shared_data, options):
+    houses = pl.read_csv(shared_data("ames.csv"), infer_schema_length=None)
+    assert {"Gr_Liv_Area", "Neighborhood", "Year_Built"} <= set(bicsel.select(houses, "Sale_Price", **options).terms)

@@ -97,29 +97,34 @@ def _robust_statistics(fit: Fit) -> Floats:
     on_columns = quadratic.scaling.to_raw(rows, quadratic.terms)
     on_base = rows.dot(quadratic.cross.T).dot(quadratic.base_root.T)
     job = partial(_variances, len(parts), on_columns, on_base, quadratic.base_root.T)
-    (variances,) = quadratic.sum_at(fit.coef, fit.base_coef, job)
-    return np.square(parts.dot(quadratic.gram.dot(fit.coef))) / (variances + 1e-300)
+    variances, lost = quadratic.sum_at(fit.coef, fit.base_coef, job)
+    left = parts.dot(quadratic.gram.dot(fit.coef)) - lost
+    # Where most of the evidence is lost, what is left is only those rows' pull on the other terms.
+    return np.square(left) * (left > lost) / (variances + 1e-300)
 
 
 def _variances(
     terms: int, on_columns: Floats, on_base: Floats, base_root: Floats,
     block: Floats, base: Floats, local: Local, counts: Floats | None,
-) -> tuple[Floats]:  # fmt: skip
-    """A tile's part of each term's sandwich variance."""
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """A tile's part of each term's sandwich variance, and of the evidence that does not count.
+
+    A row with a leverage over a half bends the fit to itself and shows nothing of its noise, so it is no evidence.
+    """
     rows = on_columns @ block
     rows -= on_base.dot(base)
-    squares = np.square(rows, out=rows)
-    leverage, residual = squares[terms:].sum(axis=0) + np.square(base_root.dot(base)).sum(axis=0), local.residual
-    curvature = 1.0 if local.curvature is None else local.curvature
+    own, basis = rows[:terms], rows[terms:]
+    leverage = np.square(basis, out=basis).sum(axis=0) + np.square(base_root.dot(base)).sum(axis=0)
+    residual, lost = local.residual, np.zeros(terms)
+    if local.curvature is not None:
+        leverage *= local.curvature
     if counts is not None:  # each repeat is a row of its own
         repeats = np.where(counts > 0, counts, 1)
-        curvature, residual = curvature / repeats, residual / np.sqrt(repeats)
-    leverage *= curvature
-    variances = squares[:terms].dot(np.square(residual / np.maximum(1 - leverage, 0.5)))
-    if leverage.max() > 0.5:  # such a row bends the fit to itself, so its noise is judged with the term left out
-        alone = (leverage > 0.5) * curvature**2 * (1 if counts is None else counts)
-        variances += np.square(squares[:terms]).dot(alone)
-    return (variances,)
+        leverage, residual = leverage / repeats, residual / np.sqrt(repeats)
+    if leverage.max() > 0.5:
+        alone = leverage > 0.5
+        lost, residual = (own * (local.bend(own) + local.residual)).dot(alone), residual * ~alone
+    return np.square(own, out=own).dot(np.square(residual / np.maximum(1 - leverage, 0.5))), lost
 
 
 def _without_extremes(fit: Fit, place: int, problem: Problem) -> float:
