@@ -47,7 +47,7 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "total": f"{CLEAN}15204.25,Total,8\n".encode(),
     **{f"mark {mark}": CLEAN.replace("None,", f"None,{mark}").encode() for mark in ("NA", ".", "#N/A")},
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
 }
@@ -165,7 +165,7 @@ def test_flags_override(read):
         (CLEAN, {"encoding": "klingon"}, "--encoding"),
         (CLEAN, {"separator": "::"}, "one character"),
         (CLEAN, {"header_row": 99}, "has 5 rows"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "Cannot unpack"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "Cannot unpack"),
         *((CLEAN, {"format": kind}, "Cannot read") for kind in ("excel", "parquet", "stata", "spss", "sas")),
     ],
 )
