@@ -26,6 +26,10 @@ class Fit:
     converged: bool = True
     separating: Ints | None = None  # where this is Firth's fit, the terms whose own estimates are infinite
 
+    def deviances_without(self) -> Floats:
+        """Per term, the deviance of the model less that term, as the quadratic gives it."""
+        return self.quadratic.solve(self.sizes * ~np.eye(len(self.sizes), dtype=bool))[1]
+
 
 def fit_base(null: Quadratic) -> bool:
     """Anchor a quadratic of no terms at the base model's fit. Returns whether that has no finite estimates."""

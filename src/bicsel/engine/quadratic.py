@@ -40,6 +40,11 @@ class Quadratic:
         """The first arguments of every solver."""
         return self.gram, self.gradient, self.anchor, self.value, self.starts
 
+    @property
+    def resolution(self) -> float:
+        """A deviance below this has lost most of its digits to rounding, and calls for a nearer anchor."""
+        return 1e-7 * self.value
+
     def base_at(self, coef: Floats) -> Floats:
         return self.base_coef + (self.base_pull - (coef - self.anchor).dot(self.cross.T)).dot(self.base_root.T)
 

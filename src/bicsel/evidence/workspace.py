@@ -20,7 +20,7 @@ class Workspace(WorkingSet):
         missing = self.outside[self.searched]
         self.add(self.searched[missing if wanted is None else missing & wanted])
         self.winner = self.adopt(outcome.sizes)
-        if not self.problem.family.quadratic or outcome.fit.deviance < 1e-7 * self.quadratic.value:
+        if not self.problem.family.quadratic or outcome.fit.deviance < self.quadratic.resolution:
             self.anchor_at(self.winner)
 
     def places(self, terms: Ints) -> Ints:

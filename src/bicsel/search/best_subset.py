@@ -92,7 +92,7 @@ def _adopt(search: SubsetSearch, tree: Tree) -> bool:
     fit, former = working.refit(winner), working.refit(search.leader)
     adapted, real = scoring.adapt_to(fit), scoring.score_fit(fit)
     if real < scoring.score_fit(former) - TIE:
-        rule, blurred = scoring.rule.copy(), fit.deviance < 1e-7 * working.quadratic.value
+        rule, blurred = scoring.rule.copy(), fit.deviance < working.quadratic.resolution
         search.restart_from(winner)
         adapted |= blurred or not np.array_equal(rule, scoring.rule)  # so small a deviance was past the tree's digits
         if scoring.score_fit(working.refit(search.leader)) > real + TIE:

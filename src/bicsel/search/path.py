@@ -117,8 +117,8 @@ class Path:
                 coef, sizes, deviance, converged = self._descend(quadratic, levels, start, most_terms, True)
             _, unshrunk, rank, _ = quadratic.solve(sizes)
             new = Points(levels[: len(coef)], coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank)
-            if unshrunk[-1] < 1e-7 * quadratic.value and len(coef) > 1:  # stop at the first such point, to re-anchor
-                new = new.head(int((unshrunk < 1e-7 * quadratic.value).argmax()) + 1)
+            if unshrunk[-1] < quadratic.resolution and len(coef) > 1:  # stop at the first such point, to re-anchor
+                new = new.head(int((unshrunk < quadratic.resolution).argmax()) + 1)
         self.points = Points._make(map(np.concatenate, zip(points, new, strict=True)))
         if self.working.complete:
             self.checked = len(self.points.levels)
@@ -127,7 +127,7 @@ class Path:
     def _sharpen(self) -> None:
         """Where the last model's own fit is beyond the Gram matrix's digits, anchor there and score it again."""
         quadratic, points = self.working.quadratic, self.points
-        if quadratic.family.quadratic and points.unshrunk[-1] < 1e-7 * quadratic.value:
+        if quadratic.family.quadratic and points.unshrunk[-1] < quadratic.resolution:
             self.working.anchor_at(points.sizes[-1])
             step = points.coef[-1] - quadratic.anchor
             points.unshrunk[-1] = self.working.refit(points.sizes[-1]).deviance

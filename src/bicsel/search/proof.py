@@ -112,7 +112,7 @@ class RefitTree:
         fit, escape = maximize_likelihood(working.quadratic.subset(chosen), sizes[chosen], problem.null, SCORED, None)
         if not fit.converged:
             return 0.0, importance
-        importance[chosen] = fit.quadratic.solve(fit.sizes * ~np.eye(len(chosen), dtype=bool))[1]
+        importance[chosen] = fit.deviances_without()
         return fit.deviance - (0.01 if escape is None else 0.1), importance  # less what further steps could gain
 
     def _score(self, fixed: Ints, deviance: float, more: int) -> float:

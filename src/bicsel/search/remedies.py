@@ -28,8 +28,7 @@ def giant_terms(outcome: Outcome) -> Ints:
         or scoring.is_exact(fit.deviance)
     ):
         return quadratic.terms[:0]
-    without = quadratic.solve(fit.sizes * ~np.eye(len(fit.sizes), dtype=bool))[1]
-    return quadratic.terms[without > n * fit.deviance]
+    return quadratic.terms[fit.deviances_without() > n * fit.deviance]
 
 
 def drop_fragile_terms(outcome: Outcome) -> None:

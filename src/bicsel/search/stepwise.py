@@ -18,7 +18,7 @@ def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outc
     steps = [search.leader]
     while len(search.leader) and not watch.expired():
         fit = working.refit(steps[-1])
-        if not working.problem.family.quadratic or fit.deviance < 1e-7 * working.quadratic.value:
+        if not working.problem.family.quadratic or fit.deviance < working.quadratic.resolution:
             working.anchor_at(steps[-1])
         scoring.adapt_to(fit)
         if len(steps) > 1 and not working.complete:

@@ -84,7 +84,7 @@ class SubsetSearch:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
         if quadratic.family.quadratic:
             fit = working.refit(self.leader)
-            if stale := fit.deviance < 1e-7 * quadratic.value and not scoring.is_exact(quadratic.value):
+            if stale := fit.deviance < quadratic.resolution and not scoring.is_exact(quadratic.value):
                 working.anchor_at(self.leader)
             if stale := scoring.adapt_to(fit) or stale:
                 self.scores = np.empty(0)
