@@ -11,7 +11,7 @@ import numpy as np
 
 import bicsel
 from benchmarks import rows
-from bicsel.spec.methods import METHODS
+from bicsel.options.methods import METHODS
 
 SHAPES = [(120, 15, 4), (30_000, 60, 8), (350, 6000, 6)]
 FAMILIES = {"gaussian": (0.3, 1.2), "binomial": (0.6, 1.5), "poisson": (0.2, 0.5), "cox": (0.3, 0.9)}

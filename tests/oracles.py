@@ -2,10 +2,11 @@
 
 import itertools
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import interpolate, linalg, optimize, special
+from scipy import interpolate, linalg, optimize, special, stats
 
 NAMED_CRITERIA = ("modified-bic", "semiparametric-bic", "bic", "ebic", "hbic", "aic", "aicc", "gcv")
 CRITERIA = ("marginal-bic", *NAMED_CRITERIA)
@@ -233,3 +234,27 @@ def spline_basis(x, interior, order=4):
     """All the B-splines on the range of x with these interior knots."""
     knots = np.concatenate([[x.min()] * order, interior, [x.max()] * order])
     return interpolate.BSpline.design_matrix(x, knots, order - 1).toarray()
+
+
+def term_charge(rank, n, p, m=None):
+    """What the default charges a whole term of this rank: noise pays it as rarely as one column pays log n.
+
+    With `m` spare rows the gain is m log(RSS ratio), whose law follows from F's; otherwise it is chi-square.
+    """
+    search = 2 * math.log(p)
+    if rank == 1 or m is None:
+        return stats.chi2.isf(stats.chi2.sf(math.log(n) + search, 1), rank) - search
+    if m <= rank:
+        return np.inf
+    chance = stats.f.sf(math.expm1((math.log(n) + search) / m) * (m - 1), 1, m - 1)
+    return m * math.log1p(stats.f.isf(chance, rank, m - rank) * rank / (m - rank)) - search
+
+
+def curve_charges(most, n):
+    """For 0 to `most` df: log n each, less twice the log prior, which is a half for the line and even on the rest."""
+    return np.arange(most + 1) * math.log(n) - 2 * np.log([1, 0.5, *[0.5 / (most - 1)] * (most - 1)])
+
+
+def columns_in(names):
+    """The numbers in a table's cell such as "x3, x17" or "group 2"."""
+    return frozenset(map(int, re.findall(r"\d+", names)))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import bicsel
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -17,13 +19,14 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
-    assert {"bicsel", "BICRegressor"} & set(names)
+    made = [value for value in names.values() if isinstance(value, bicsel.Selection | bicsel.BICRegressor)]
+    assert made or capsys.readouterr().out, "the page's examples show nothing"
     if page.name == "tutorial.md":  # its commands use the files that its code wrote
         for line in "".join(blocks(page, "sh")).splitlines():
             subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True, capture_output=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from bicsel import InputError
-from bicsel.files import replacing
+from bicsel.support.files import replacing
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

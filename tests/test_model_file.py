@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 import bicsel
 from bicsel import InputError
-from bicsel.result import prediction, storage
+from bicsel.model import storage
 
 # Files that version 1 wrote. They are never written again: every later release must read them as they are.
 VERSION_1 = Path(__file__).parent / "model_files" / "version_1"
@@ -26,7 +26,7 @@ def test_version_1_files_still_predict(kind):
     assert selection.predict(expected["data"]) == pytest.approx(expected["predictions"][kind], rel=1e-10)
     assert all(term in selection.summary() for term in selection.terms)
     if kind == "cox":
-        curves = prediction.survival(selection.record.model, expected["data"], expected["times"])
+        curves = selection.survival(expected["data"], expected["times"])
         assert curves == pytest.approx(np.array(expected["survival"]), rel=1e-10)
 
 
@@ -36,6 +36,14 @@ def test_saving_loses_nothing_and_follows_the_schema(kind, tmp_path):
     storage.save(record, tmp_path / "model.json")
     assert storage.read_record(tmp_path / "model.json") == record
     jsonschema.validate(json.loads((tmp_path / "model.json").read_text(), parse_constant=pytest.fail), storage.schema())
+
+
+def test_what_version_1_pickled_still_predicts():
+    stored = pickle.loads((VERSION_1 / "pickled.pkl").read_bytes())
+    estimator, cox, X = stored["estimator"], stored["cox"], np.array(stored["X"])
+    assert (estimator.method, estimator.criterion) == (bicsel.SCAD(a=3), bicsel.EBIC(0.5))
+    assert np.array([estimator.predict(X), cox.predict(X)]) == pytest.approx(np.array(stored["predictions"]), rel=1e-10)
+    assert "lambda" in estimator.selection_.summary()
 
 
 def test_a_saved_or_pickled_result_has_no_rows(tmp_path):

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from bicsel import InputError
 from bicsel.errors import PredictionWarning
-from bicsel.result.prediction import contributions, expand, linear_predictor, predict, survival
-from bicsel.result.record import Baseline, Column, Model, Spline, Term
+from bicsel.model.prediction import contributions, expand, linear_predictor, predict, survival
+from bicsel.model.record import Baseline, FittedModel, Term
+from bicsel.terms.recipe import Column, Spline
 
 DOSE = Column("dose", 2, (2.0,), (1.5,))
 TOWN = Column("town", 0, (10.0, 20.0), (0.25, 0.5), levels=("b", "a", "c"))
@@ -22,7 +23,7 @@ SQUARE = Column("x", 1, (0.0, 1.0), (0.5, 0.25), spline=Spline((0, 0, 0, 1, 1, 1
 
 def model(*columns, **changes):
     terms = tuple(Term(column.name, "linear", len(column.coef), False, (column,)) for column in columns)
-    return replace(Model("gaussian", "y", 1.0, terms, 3, True), **changes)
+    return replace(FittedModel("gaussian", "y", 1.0, terms, 3, True), **changes)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
@@ -52,7 +53,7 @@ def test_an_unseen_level():
     with pytest.raises(InputError, match="'town' has the level 'Z' in row 2"):
         predict(model(TOWN), data)
     unseen = Counter()
-    assert predict(model(TOWN), data, unseen=unseen).tolist() == [11, 13.5, 13.5]
+    assert (expand(TOWN, data["town"], unseen) @ TOWN.coef).tolist() == [10, 12.5, 12.5]
     assert unseen == {"town": 2}
 
 

@@ -7,7 +7,7 @@ import resource
 
 import bicsel
 from benchmarks.tools.usage import measured
-from bicsel.chunks import parquet, plink
+from bicsel.io.chunks import parquet, plink
 from bicsel.design.chunked import Chunked
 
 

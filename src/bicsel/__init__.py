@@ -3,38 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bicsel import pickles
+from bicsel.criteria.bayesian import BIC, EBIC, HBIC, MarginalBIC, ModifiedBIC, SemiparametricBIC
+from bicsel.criteria.predictive import AIC, CV, GCV, AICc
 from bicsel.errors import InputError
-from bicsel.spec.criteria import AIC, BIC, CV, EBIC, GCV, HBIC, AICc, MarginalBIC, ModifiedBIC, SemiparametricBIC
-from bicsel.spec.methods import MCP, SCAD, AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD
+from bicsel.options.methods import MCP, SCAD, AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD
 from bicsel.version import __version__
 
 if TYPE_CHECKING:
-    from bicsel.api import select
+    from bicsel.api.select import select
+    from bicsel.api.selection import Selection, load
+    from bicsel.api.studies import effect, evaluate, stability
     from bicsel.estimators import BICClassifier, BICRegressor
-    from bicsel.evidence.effect import effect
-    from bicsel.evidence.evaluate import evaluate
-    from bicsel.evidence.stability import stability
-    from bicsel.inputs.files.parquet import open_parquet
-    from bicsel.inputs.files.plink import open_plink
-    from bicsel.result.selection import Selection
-    from bicsel.result.storage import load
-    from bicsel.tables.export import export, format_table
+    from bicsel.io.formats.parquet import open_parquet
+    from bicsel.io.formats.plink import open_plink
+    from bicsel.output.export import export, format_table
 
 # Imported on first use, so that `bicsel --help` loads no numerical library.
 _HOMES = {
-    "select": "api",
-    "Selection": "result.selection",
-    "load": "result.storage",
-    "stability": "evidence.stability",
-    "evaluate": "evidence.evaluate",
-    "effect": "evidence.effect",
-    "export": "tables.export",
-    "format_table": "tables.export",
-    "open_parquet": "inputs.files.parquet",
-    "open_plink": "inputs.files.plink",
-    "BICRegressor": "estimators",
+    "select": "api.select", "Selection": "api.selection", "load": "api.selection", "stability": "api.studies",
+    "evaluate": "api.studies", "effect": "api.studies", "export": "output.export", "format_table": "output.export",
+    "open_parquet": "io.formats.parquet", "open_plink": "io.formats.plink", "BICRegressor": "estimators",
     "BICClassifier": "estimators",
-}
+}  # fmt: skip
 
 __all__ = [
     "AIC", "BIC", "CV", "EBIC", "GCV", "HBIC", "MCP", "SCAD", "AICc", "AdaptiveLasso", "BICClassifier", "BICRegressor",
@@ -42,6 +33,9 @@ __all__ = [
     "SemiparametricBIC", "__version__", "effect", "evaluate", "export", "format_table", "load", "open_parquet",
     "open_plink", "select", "stability",
 ]  # fmt: skip
+
+
+pickles.register()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the one warning."""
+"""The one error that bad input raises, the one warning, and the engine's signal."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class PredictionWarning(UserWarning):
     """A note on some rows of new data: they lie outside a curve's range, or lack a value."""
+
+
+class NotFinite(Exception):
+    """The first pass met a missing, infinite or overflowing value in this column of the design. No user sees it."""
+
+    def __init__(self, column: int) -> None:
+        self.column = column

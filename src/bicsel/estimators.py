@@ -10,14 +10,17 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from bicsel.api import select
-from bicsel.arrays import Flags, Floats
+from bicsel.api.select import select
 from bicsel.errors import InputError
-from bicsel.inputs.names import row_name
-from bicsel.inputs.vectors import Labels, is_frame_or_series
-from bicsel.result import prediction
-from bicsel.spec.checks import require_choice
-from bicsel.spec.options import NAMES, Options
+from bicsel.families import FAMILIES, family_named
+from bicsel.families.binomial import Binomial
+from bicsel.io.vectors import Labels, is_frame_or_series
+from bicsel.model import prediction
+from bicsel.options.options import NAMES, Options
+from bicsel.support.arrays import Flags, Floats
+from bicsel.support.checks import require_choice
+from bicsel.support.words import row_name
+from bicsel.terms import Number, kind_of
 
 _ROW_OPTIONS = ("weights", "counts", "offset")  # a parameter cannot follow the rows through cross-validation
 
@@ -82,11 +85,10 @@ class _Selector(SelectorMixin, BaseEstimator):
     def _slopes(self) -> Floats:
         check_is_fitted(self)
         slopes = np.zeros(self.n_features_in_)
-        for term in self.selection_.record.model.terms:
-            for column in term.columns:
-                if column.levels is not None or column.spline is not None:
-                    raise AttributeError(f"{column.name!r} is a factor or a curve, so use selection_.coef, not coef_.")
-                slopes[column.position] = column.coef[0]
+        for column in self.selection_.record.model.columns:
+            if kind_of(column) is not Number:
+                raise AttributeError(f"{column.name!r} is a factor or a curve, so use selection_.coef, not coef_.")
+            slopes[column.position] = column.coef[0]
         return slopes
 
 
@@ -104,12 +106,12 @@ class BICRegressor(_RegressorParameters, RegressorMixin, _Selector):  # type: ig
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family == "poisson"
+        tags.target_tags.positive_only = self.family in FAMILIES and family_named(self.family).lowest == 0
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` says how many times each row was observed."""
-        require_choice("family", self.family, ("gaussian", "poisson"))
+        require_choice("family", self.family, [name for name in FAMILIES if family_named(name).form == "numbers"])
         return self._select(self._checked(X, fitting=True), self._target(y), sample_weight)
 
     def predict(self, X: Any) -> Floats:
@@ -144,7 +146,9 @@ class BICClassifier(_ClassifierParameters, ClassifierMixin, _Selector):  # type:
             raise InputError(f"Only binary classification is supported. The type of the target is {kind}.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         words = self.classes_.dtype.kind in "OU"  # `select` would tidy their spelling, and might then sort them anew
-        return self._select(X, Labels(codes, self.classes_.tolist()) if words else y, sample_weight, family="binomial")
+        return self._select(
+            X, Labels(codes, self.classes_.tolist()) if words else y, sample_weight, family=Binomial.name
+        )
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of `classes_[1]`."""

@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 
 import bicsel
-from bicsel.spec.options import Options
+from bicsel.options.options import Options
 
 PLAIN = ("select", "trial.csv", "--response", "y", "--exclude", "y_*")
 

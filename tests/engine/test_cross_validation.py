@@ -1,6 +1,5 @@
 """Criterion "cv". With one row to a fold, the reference need not know how rows are dealt."""
 
-import internals
 import numpy as np
 import oracles
 import pytest
@@ -38,22 +37,22 @@ def test_the_scores_are_mean_held_out_errors(weighted, refit):
     X, y, rng = draw()
     weights = rng.uniform(0.5, 2, 30) if weighted else None
     selection = bicsel.select(X, y, method="lasso", criterion=bicsel.CV(folds=30), weights=weights, refit=refit)
-    table, _ = internals.scored_models(selection)
+    table = selection.candidates
     # At the first lambda every fold is given the base model.
-    scores = held_out_errors(X, y, table.levels, weights if weighted else np.ones(30), refit).mean(axis=0)
-    assert table.scores[1:] == pytest.approx(scores[1:], rel=1e-5)
+    scores = held_out_errors(X, y, table["lambda"].to_numpy(), weights if weighted else np.ones(30), refit).mean(axis=0)
+    assert table["score"].to_numpy()[1:] == pytest.approx(scores[1:], rel=1e-5)
     assert selection.score == pytest.approx(scores.min(), rel=1e-5)
 
 
 def test_the_one_standard_error_rule():
     X, y, _ = draw()
     selection = bicsel.select(X, y, method="lasso", criterion=bicsel.CV(folds=30, one_se=True))
-    levels = internals.path(selection)[0]
+    levels = selection.candidates["lambda"].to_numpy()
     errors = held_out_errors(X, y, levels, np.ones(30))
     scores, best = errors.mean(axis=0), errors.mean(axis=0).argmin()
     sparsest = (scores <= scores[best] + errors[:, best].std(ddof=1) / np.sqrt(30)).argmax()
     assert sparsest < best
-    assert selection.record.level == pytest.approx(levels[sparsest])
+    assert selection.glance()["lambda"][0] == pytest.approx(levels[sparsest])
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])

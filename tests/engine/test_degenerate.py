@@ -6,7 +6,7 @@ import oracles
 import pytest
 
 import bicsel
-from bicsel.spec.methods import METHODS
+from bicsel.options.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("error")
 SHAPES = [("auto", 8), ("auto", 700), ("subset", 8), ("stepwise", 700), ("lasso", 8), ("lasso", 700), ("mcp", 700)]
@@ -94,10 +94,12 @@ def test_a_penalty_factor_of_zero_keeps_a_weak_group(method):
     options = {"groups": [0, 1, 2, 3, 4, 5, 6, 6], "penalty_factor": [1] * 6 + [0, 0]}
     selection = bicsel.select(X, y, method=method, criterion="bic", **options)
     coef, rss = oracles.least_squares(X[:, 6:], y)
-    table, _ = internals.scored_models(selection)
+    table = selection.candidates
     assert {6, 7} <= set(selection.support)
-    assert table.deviance[0] == pytest.approx(rss)
-    assert table.levels[0] == pytest.approx(np.abs((y - coef[0] - X[:, 6:] @ coef[1:]) @ X / X.std(axis=0)).max() / 90)
+    assert table["deviance"][0] == pytest.approx(rss)
+    assert table["lambda"][0] == pytest.approx(
+        np.abs((y - coef[0] - X[:, 6:] @ coef[1:]) @ X / X.std(axis=0)).max() / 90
+    )
 
 
 @pytest.mark.parametrize("method", ["auto", "lasso"])
@@ -109,17 +111,17 @@ def test_a_level_with_no_effect_is_still_charged(method):
     assert selection.coef["x0[1]"] == pytest.approx(0, abs=1e-12)
 
 
-def test_a_path_that_stops_short_says_so(monkeypatch):
-    monkeypatch.setattr("bicsel.search.path.SWEEPS", 1)
+def test_a_path_that_stops_short_says_so():
     X, y, _ = draw(8)
-    selection = bicsel.select(X.cumsum(axis=1), y, method="scad", criterion="bic")
+    with internals.effort(sweeps=1):
+        selection = bicsel.select(X.cumsum(axis=1), y, method="scad", criterion="bic")
     assert noted(selection, "did not converge", "chosen")
 
 
-def test_a_refit_that_stops_short_says_so(monkeypatch):
-    monkeypatch.setattr("bicsel.engine.newton.MOST_STEPS", 1)
+def test_a_refit_that_stops_short_says_so():
     X, y, _ = draw(8)
-    selection = bicsel.select(X, y > 0, method="stepwise")
+    with internals.effort(newton_steps=1):
+        selection = bicsel.select(X, y > 0, method="stepwise")
     assert not selection.record.converged
     assert noted(selection, "did not converge", "chosen")
 

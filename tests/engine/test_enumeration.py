@@ -95,7 +95,7 @@ class Enumeration:
         self.subsets = oracles.all_subsets(blocks, root * y - base @ (base.T @ (root * y)))
         self.scale = float(np.sum((root * y) ** 2))
 
-    def scores(self, charges):
+    def scores(self):
         subsets, n, width, rank = self.subsets, self.rows, self.widths.sum(), self.base_rank
         null, df, terms = subsets.deviance[0], subsets.df, subsets.terms
         interpolates = self.distinct <= width + rank
@@ -108,8 +108,8 @@ class Enumeration:
         scores = oracles.criterion_score(self.criterion, deviance, df, terms, n=n, p=p, base_rank=rank, null=null)
         if self.criterion == "gcv":
             scores = n * np.log(scores)
-        if charges is not None:
-            each = np.array([charges[members[0]][-1] for members in self.members])
+        if self.criterion == "marginal-bic" and width > p:
+            each = np.array([oracles.term_charge(own, n, p, n - rank) for own in self.widths])
             scores = scores + np.where(subsets.sizes > 0, each, 0).sum(axis=1) - df * math.log(n)
         room = min(room, math.ceil(n - 1e-9) - rank)
         most_terms, most_df = oracles.size_limits(self.criterion, room, rank, width, self.max_terms)
@@ -121,7 +121,7 @@ class Enumeration:
             assert selection.df == 0
             return
         assert selection.record.parts["p"] == len(self.widths)
-        scores = self.scores(internals.charges(selection))
+        scores = self.scores()
         at = self.subsets.index(self.widths * np.isin([members[0] for members in self.members], selection.support))
         assert scores[at] < np.inf
         assert selection.df == self.subsets.df[at]

@@ -10,7 +10,7 @@ import oracles
 import pytest
 
 import bicsel
-from bicsel.spec.methods import METHODS, SUBSET_SEARCHES
+from bicsel.options.methods import METHODS, SUBSET_SEARCHES
 
 CASES = int(os.environ.get("BICSEL_ODD_CASES", 120))
 

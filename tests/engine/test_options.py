@@ -1,9 +1,12 @@
 """A wrong option, or one that would do nothing, is refused by name."""
 
+import inspect
+
 import numpy as np
 import pytest
 
 import bicsel
+from bicsel.options.options import DEFAULTS
 
 X = np.random.default_rng(0).standard_normal((30, 4))
 Y = X[:, 0] + X[:, 1] ** 2
@@ -90,3 +93,16 @@ def test_a_selection_survives_later_changes_to_its_data(options):
     selection = bicsel.select(data, response, **options)
     data[:], response[:] = 0, 0
     assert selection.record == bicsel.select(X, Y, **options).record
+
+
+def test_select_shows_and_describes_every_option():
+    parameters = inspect.signature(bicsel.select).parameters
+    shown = {name: given.default for name, given in parameters.items() if given.kind is given.KEYWORD_ONLY}
+    assert shown == DEFAULTS
+    assert [name for name in shown if f" {name}: " not in bicsel.select.__doc__] == []
+
+
+def test_every_public_name_has_a_docstring():
+    members = [getattr(bicsel.Selection, name) for name in dir(bicsel.Selection) if name[0] != "_"]
+    members += [getattr(bicsel, name) for name in bicsel.__all__ if name[0] != "_"]
+    assert [member for member in members if not member.__doc__] == []

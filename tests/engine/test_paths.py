@@ -87,7 +87,7 @@ def check_stationary(X, y, family, method, first=None, **options):
     assert len(levels) > 3
     assert (np.diff(levels) <= 0).all()
     assert path[-1].any()
-    level = selection.record.level
+    level = selection.glance()["lambda"][0]
     winner = conditions.violation(coefficients(selection, X.shape[1]), conditions.slope(method, level, first))
     assert winner < 1e-5 * level
     for at in range(0, len(levels), 1 if family == "gaussian" and X.shape[1] < 100 else 4):
@@ -123,8 +123,8 @@ def test_a_wide_adaptive_lasso_keeps_one_weight_per_term(family):
     selection = bicsel.select(X, y, family=family, method="adaptive-lasso", criterion="modified-bic")
     conditions, (levels, path) = Stationarity(X, y, family), internals.path(selection)
     winner, chosen = coefficients(selection, 420), selection.support
-    weights = np.ravel(conditions.pulls(winner))[chosen] / selection.record.level
-    later = np.flatnonzero(levels < selection.record.level)[2]
+    weights = np.ravel(conditions.pulls(winner))[chosen] / selection.glance()["lambda"][0]
+    later = np.flatnonzero(levels < selection.glance()["lambda"][0])[2]
     assert {0, 3} <= set(chosen)
     assert (np.sign(weights) == np.sign(winner[chosen])).all()
     assert np.ravel(conditions.pulls(path[later]))[chosen] / levels[later] == pytest.approx(weights, rel=0.05)
@@ -134,7 +134,7 @@ def test_an_adaptive_lasso_takes_given_estimates():
     X, y, rng = draw("gaussian", 60, 200)
     first = rng.standard_normal(200) * (np.arange(200) < 30)
     selection = bicsel.select(X, y, method=bicsel.AdaptiveLasso(power=2, initial=first), criterion="bic")
-    conditions, level = Stationarity(X, y, "gaussian"), selection.record.level
+    conditions, level = Stationarity(X, y, "gaussian"), selection.glance()["lambda"][0]
     levels = np.append(level / (first * X.std(axis=0))[:30] ** 2, np.full(170, np.inf))
     assert conditions.violation(coefficients(selection, 200), lambda term, _: levels[term]) < 1e-8
 
@@ -163,7 +163,7 @@ def test_a_bridge_term_stays_out_only_below_its_jump():
 def test_the_lasso_equals_scikit_learns(n, p):
     X, y, _ = draw("gaussian", n, p)
     selection, scale = bicsel.select(X, y, method="lasso", criterion="bic"), X.std(axis=0)
-    peer = linear_model.Lasso(selection.record.level, tol=1e-13, max_iter=100_000).fit(X / scale, y)
+    peer = linear_model.Lasso(selection.glance()["lambda"][0], tol=1e-13, max_iter=100_000).fit(X / scale, y)
     assert coefficients(selection, p) == pytest.approx(peer.coef_ / scale, abs=1e-7)
     assert selection.intercept == pytest.approx(peer.intercept_, abs=1e-7)
     knots, _, peer_path = linear_model.lars_path((X - X.mean(axis=0)) / scale, y - y.mean(), method="lasso")
@@ -176,7 +176,7 @@ def test_the_elastic_net_equals_scikit_learns():
     X, y, _ = draw("gaussian", 60, 100)
     X, y = X / X.std(axis=0), y / y.std()
     selection = bicsel.select(X, y, method=bicsel.ElasticNet(mix=0.7), criterion="bic")
-    peer = linear_model.ElasticNet(selection.record.level, l1_ratio=0.7, tol=1e-13, max_iter=100_000).fit(X, y)
+    peer = linear_model.ElasticNet(selection.glance()["lambda"][0], l1_ratio=0.7, tol=1e-13, max_iter=100_000).fit(X, y)
     assert coefficients(selection, 100) == pytest.approx(peer.coef_, abs=1e-6)
 
 
@@ -222,7 +222,7 @@ def test_a_refitted_path_returns_its_best_support_unpenalized(family, method):
     X, y, _ = draw(family, 150, 40, seed=3)
     selection = bicsel.select(X, y, family=family, method=method, criterion="ebic", refit=True)
     model, n = oracles.Likelihood(family, y), y[1].sum() if family == "cox" else 150
-    supports = [sorted(terms) for terms in set(internals.scored_models(selection)[1])]
+    supports = [sorted(oracles.columns_in(terms)) for terms in set(selection.candidates["terms"])]
     deviance, k = np.array([model.fit(X[:, s])[1] for s in supports]), np.array([len(s) for s in supports])
     scores = oracles.criterion_score("ebic", deviance, k, k, n=n, p=40, gaussian=family == "gaussian")
     best = supports[scores.argmin()]
@@ -236,6 +236,6 @@ def test_gcv_can_charge_the_trace():
     selection = bicsel.select(X, y, method="lasso", criterion=bicsel.GCV(trace=True))
     chosen = selection.support
     Z, b = ((X - X.mean(axis=0)) / X.std(axis=0))[:, chosen], (coefficients(selection, 12) * X.std(axis=0))[chosen]
-    trace = np.trace(np.linalg.solve(Z.T @ Z + np.diag(100 * selection.record.level / np.abs(b)), Z.T @ Z))
+    trace = np.trace(np.linalg.solve(Z.T @ Z + np.diag(100 * selection.glance()["lambda"][0] / np.abs(b)), Z.T @ Z))
     assert selection.df == pytest.approx(trace)
     assert selection.score == pytest.approx(selection.deviance / (100 * (1 - (trace + 1) / 100) ** 2))

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -53,18 +54,25 @@ def test_a_forked_child_gives_the_same_answer():
         assert pool.apply_async(answer, [2]).get(timeout=120) == expected
 
 
+@pytest.mark.skipif(len(getattr(os, "sched_getaffinity", range)(0)) < 2, reason="needs two cores, on Linux")
 def test_one_thread_means_no_others_are_at_work():
     from threadpoolctl import threadpool_info
 
-    seen, workers = [], set()
-    X = np.random.default_rng(0).standard_normal((400, 3000))
-    threading.setprofile(lambda *_: workers.add(threading.get_ident()))
-    try:
-        bicsel.select(X, X[:, 0] + X[:, 1] ** 2, threads=1, progress=lambda *_: seen.extend(threadpool_info()))
-    finally:
-        threading.setprofile(None)
-    assert not workers
-    assert min(pool["num_threads"] for pool in seen if pool["user_api"] == "blas") == 1
+    def work_of_the_pool(threads):
+        """CPU time by each thread's own clock, which also counts the threads that an earlier call started."""
+        pool = (thread for thread in threading.enumerate() if thread.name.startswith("bicsel"))
+        clocks = [time.pthread_getcpuclockid(thread.ident) for thread in pool]
+        before, started = sum(map(time.clock_gettime, clocks)), threading.active_count()
+        bicsel.select(X, X[:, 0] + X[:, 1] ** 2, threads=threads, progress=lambda *_: seen.extend(threadpool_info()))
+        return sum(map(time.clock_gettime, clocks)) - before, threading.active_count() - started
+
+    seen, X = [], np.random.default_rng(0).standard_normal((400, 3000))
+    work_of_the_pool(2)
+    assert work_of_the_pool(2)[0] > 0
+    time.sleep(0.2)  # for the pool to go back to waiting
+    seen.clear()
+    assert work_of_the_pool(1) == (0, 0)
+    assert max(pool["num_threads"] for pool in seen if pool["user_api"] == "blas") == 1
 
 
 def test_a_second_process_compiles_nothing():

@@ -35,10 +35,10 @@ def test_stepwise_takes_the_plain_steps_with_a_drop_among_them(criterion):
     score = scorer(X, y, criterion)
     steps = oracles.stepwise(score, 12)
     selection = bicsel.select(X, y, method="stepwise", criterion=criterion)
-    table, visited = internals.scored_models(selection)
+    table = selection.candidates
     assert 7 in steps[1] - steps[-1]
-    assert visited == steps
-    assert table.scores == pytest.approx([score(step) for step in steps], abs=1e-8)
+    assert list(map(oracles.columns_in, table["terms"])) == steps
+    assert table["score"].to_list() == pytest.approx([score(step) for step in steps], abs=1e-8)
     assert not selection.proven
 
 
@@ -53,7 +53,7 @@ def test_stepwise_on_wide_data_groups_and_other_families(family, p, width):
     steps = oracles.stepwise(scorer(X, y, "ebic", family, labels), p // width)
     selection = bicsel.select(X, y, family=family, method="stepwise", criterion="ebic", groups=labels)
     assert len(steps) > 2
-    assert [{first // width for first in model} for model in internals.scored_models(selection)[1]] == steps
+    assert list(map(oracles.columns_in, selection.candidates["terms"])) == steps
 
 
 def best_additions(X, y, models):

@@ -97,8 +97,8 @@ def check_chosen_sizes(seed):
         if not selection.proven:
             continue
         scores = oracles.criterion_score(name, subsets.deviance, subsets.df, subsets.terms, n=n, p=5, null=n * y.var())
-        if charges := internals.charges(selection):
-            scores += sum(np.append(0, charges[j])[subsets.sizes[:, j]] for j in range(5)) - subsets.df * math.log(n)
+        if name == "marginal-bic":
+            scores += oracles.curve_charges(5, n)[subsets.sizes].sum(axis=1) - subsets.df * math.log(n)
         best = {f"x{j}": size for j, size in enumerate(subsets.sizes[scores.argmin()]) if size}
         assert selection.score == pytest.approx(scores.min(), abs=1e-6)
         assert {term.name: term.df for term in selection.record.model.terms} == best

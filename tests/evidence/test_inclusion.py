@@ -1,6 +1,7 @@
 from itertools import product
 from math import comb, log
 
+import internals
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -75,12 +76,12 @@ def test_a_separating_term_is_sure():
     assert by_column(bicsel.select(X, X[:, 3] > 0).inclusion())[3] > 0.99
 
 
-def test_delegates_stand_in_for_the_terms_outside_the_pool(monkeypatch):
+def test_delegates_stand_in_for_the_terms_outside_the_pool():
     rng, X, eta = with_twins(3, 150, 600)
     selection = bicsel.select(X, eta + X[:, 4:8].sum(axis=1) + rng.standard_normal(150))
     pooled = by_column(selection.inclusion(steps=60_000))
-    monkeypatch.setattr("bicsel.evidence.pool.FEW_COLUMNS", 600)
-    everything = by_column(selection.inclusion(steps=60_000))
+    with internals.effort(whole_pool_columns=600):
+        everything = by_column(selection.inclusion(steps=60_000))
     assert pooled == pytest.approx(everything, abs=0.05)
     assert pooled.sum() == pytest.approx(everything.sum(), rel=0.06)
 

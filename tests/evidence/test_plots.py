@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from scipy.special import expit
 
 import bicsel
 
@@ -15,12 +17,21 @@ def drawn(selection, kind, term=None):
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "lasso", "criterion": "cv"}, {"max_terms": 0, "keep": "[as]*"}])
-def test_every_plot_draws(clinic, family, options):
+def test_every_plot_shows_its_table(clinic, family, options):
     selection = bicsel.select(clinic[0], clinic[1][family], family=family, smooth="age", **options)
-    for kind in ("criterion", "path", "coefficients", "inclusion", "residuals"):
-        drawn(selection, kind)
-    for term in ("age", "site"):
-        drawn(selection, "curve", term)
+    scored, chances, free = selection.candidates, selection.inclusion(), len(selection.terms) * ("keep" not in options)
+    (winner,) = scored[scored.selected][["size", "score"]].to_numpy()
+    assert drawn(selection, "criterion").lines[-1].get_xydata()[0] == pytest.approx(winner)
+    labelled = {text.get_text() for text in drawn(selection, "path").texts}
+    assert labelled >= set(selection.terms) if free else labelled == {"No model with a term was scored."}
+    straight = [name for name in selection.coef if not name.startswith("s(")]
+    assert [tick.get_text() for tick in drawn(selection, "coefficients").get_yticklabels()] == straight
+    bars = sorted(bar.get_width() for bar in drawn(selection, "inclusion").patches)
+    assert bars == pytest.approx(sorted(chances.probability[~chances.kept]))
+    fitted, predicted = drawn(selection, "residuals").lines[0].get_xdata(), selection.predict(clinic[0])
+    assert {"gaussian": np.asarray, "binomial": expit}.get(family, np.exp)(fitted) == pytest.approx(predicted)
+    assert drawn(selection, "curve", "age").lines[-1].get_ydata() == pytest.approx(selection.curve("age").estimate)
+    assert drawn(selection, "curve", "site").lines[0].get_xdata() == pytest.approx(selection.curve("site").estimate)
 
 
 def test_the_marks_are_where_the_numbers_are(clinic):
@@ -41,7 +52,9 @@ def test_a_name_is_not_read_as_mathematics():
     X = pd.DataFrame(rng.standard_normal((80, 2)), columns=[r"$\nosuch$", "_hidden"])
     selection = bicsel.select(X, X.sum(axis=1) + rng.normal(0, 0.3, 80))
     for kind, term in (("path", None), ("coefficients", None), ("inclusion", None), ("curve", X.columns[0])):
-        drawn(selection, kind, term).figure.draw_without_rendering()
+        figure = drawn(selection, kind, term).figure
+        figure.draw_without_rendering()  # it raises on a formula that it cannot read
+        assert r"\$\nosuch\$" in {text.get_text() for text in figure.findobj(Text)}
 
 
 def test_bad_input_and_a_missing_library(clinic, monkeypatch):

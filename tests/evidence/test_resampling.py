@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, mean_poisson_deviance, mean_squared_error,
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import bicsel
-from bicsel.evidence.concordance import concordant_pairs
+from bicsel.families.concordance import concordant_pairs
 
 
 @pytest.mark.parametrize(

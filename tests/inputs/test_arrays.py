@@ -1,44 +1,48 @@
-"""`prepare` on arrays, and the options that name columns."""
+"""Arrays as input, and the options that name columns."""
 
 import subprocess
 import sys
 
+import internals
 import numpy as np
 import pytest
 from scipy import sparse
 
+import bicsel
 from bicsel import InputError
-from bicsel.inputs.prepare import prepare
-from bicsel.spec.options import Options
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(30, 4))
 Y = rng.normal(size=30)
 
 
-def table(X=X, y=Y, inspect=False, **options):
-    return prepare(X, y, Options.of(options), inspect)
+def table(X=X, y=Y, **options):
+    return internals.table(X, y, **options)
+
+
+def select(X=X, y=Y, **options):
+    return bicsel.select(X, y, **options)
 
 
 @pytest.mark.parametrize(
     "array", [X, np.asfortranarray(X), X[:, ::2], X.astype(np.float32), X.astype(np.int8), X > 0, sparse.csc_array(X)]
 )
 def test_numbers_are_handed_on_uncopied(array):
-    assert table(array).numbers is array
-    assert table(array, exclude=[0], weights=np.ones(30)).numbers is array
+    assert table(array).numbers.values is array
+    assert table(array, exclude=[0], weights=np.ones(30)).numbers.values is array
 
 
 def test_plain_arrays_import_no_frame_library():
     code = (
-        "import sys, numpy as np; from bicsel.inputs.prepare import prepare; from bicsel.spec.options import Options;"
-        "prepare(np.eye(3), np.arange(3), Options.of({'keep': 0})); print({'polars', 'narwhals'} & set(sys.modules))"
+        "import sys, bicsel, numpy as np; bicsel.select(np.eye(4), np.arange(4), keep=0);"
+        "print({'polars', 'narwhals'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_lists_and_single_columns():
-    assert np.array_equal(table(X.tolist(), Y.tolist()).numbers, X)
-    assert np.array_equal(table(X[:, 0], Y[:, None]).numbers, X[:, :1])
+    assert np.array_equal(table(X.tolist(), Y.tolist()).numbers.values, X)
+    assert np.array_equal(table(X[:, 0], Y[:, None]).numbers.values, X[:, :1])
     assert list(table().names) == ["x0", "x1", "x2", "x3"]
 
 
@@ -47,23 +51,19 @@ def test_masked_and_none_are_missing():
     listed = X.tolist()
     listed[1][1] = None
     for given in masked, listed:
-        assert np.array_equal(table(given, inspect=True).numbers, np.delete(X, 1, axis=0))
+        assert np.array_equal(table(given).numbers.values, np.delete(X, 1, axis=0))
 
 
 def test_text_in_an_array_is_a_factor():
-    result = table([[value, "ab"[row % 2]] for row, value in enumerate(Y)])
-    assert np.array_equal(result.numbers[:, 0], Y)
-    assert [(factor.position, factor.levels) for factor in result.factors] == [(1, ("a", "b"))]
-    assert not result.named
+    selection = select([[value, "ab"[row % 2]] for row, value in enumerate(X[:, 0])], 2 * X[:, 0], keep="*")
+    assert dict(selection.coef) == pytest.approx({"x0": 2, "x1[b]": 0})
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.coo_matrix])
 def test_categorical_numbers_are_ordered_by_value(store):
     codes = np.tile([10.0, 2.0, 1.5], 10)
-    result = table(store(np.column_stack([X, codes])), categorical="x4")
-    assert result.factors[0].levels == ("1.5", "2", "10")
-    assert result.factors[0].codes[:3].tolist() == [2, 1, 0]
-    assert result.number_positions.tolist() == [0, 1, 2, 3, -1]
+    selection = select(store(np.column_stack([X, codes])), codes, categorical="x4")
+    assert list(selection.coef.items()) == [("x4[2]", pytest.approx(0.5)), ("x4[10]", pytest.approx(8.5))]
 
 
 @pytest.mark.parametrize(
@@ -81,19 +81,20 @@ def test_categorical_numbers_are_ordered_by_value(store):
     ],
 )
 def test_family_is_detected(y, family, labels):
-    response = table(y=y).response
-    assert (response.family, response.labels) == (family, labels)
+    selection = select(y=y)
+    assert (selection.family, selection.record.model.labels) == (family, labels)
 
 
 @pytest.mark.parametrize("codes", [(0, 1), (False, True), (1, 2), ("no", "yes"), ("living", "dead")])
 def test_event_codings(codes):
     event = Y > 0
-    assert np.array_equal(table(y=(np.abs(Y), np.where(event, codes[1], codes[0]))).response.event, event)
+    coded, plain = (select(y=(np.abs(Y), status), keep=0) for status in (np.where(event, *codes[::-1]), 1.0 * event))
+    assert (coded.coef, coded.record.parts["n"]) == (plain.coef, event.sum())
 
 
 def test_names_positions_and_patterns():
-    result = table(keep=["x1", 3], exclude="x[0]", smooth="x*")
-    assert (result.keep, result.smooth, result.number_positions.tolist()) == ([1, 3], [1, 2, 3], [-1, 1, 2, 3])
+    selection = select(y=Y + 9 * X[:, 0], keep=["x1", 3], exclude="x[0]", smooth="x*")
+    assert selection.shapes == {"x1": "smooth", "x3": "smooth"}
 
 
 def test_values_per_column():
@@ -143,4 +144,4 @@ def test_values_per_column():
 )
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
-        table(**arguments)
+        select(**arguments)

@@ -1,18 +1,17 @@
-"""`prepare` on frames: kinds of column, IDs, and missing values."""
+"""Frames as input: kinds of column, IDs, and missing values."""
 
 import datetime
 from decimal import Decimal
 
+import internals
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 
+import bicsel
 from bicsel import InputError
-from bicsel.inputs.predictors import MOST_LEVELS
-from bicsel.inputs.prepare import prepare
-from bicsel.spec.options import Options
 
 N = 40
 rng = np.random.default_rng(0)
@@ -31,17 +30,19 @@ MAKERS = {
 @pytest.fixture(params=MAKERS)
 def table(request):
     def build(columns, **options):
-        return prepare(MAKERS[request.param]({"y": Y, **columns}), "y", Options.of(options), inspect=True)
+        return internals.table(MAKERS[request.param]({"y": Y, **columns}), "y", **options)
 
     return build
 
 
 def numbers(table):
-    return {table.names[at]: table.numbers[:, index] for index, at in enumerate(table.number_positions) if at >= 0}
+    return {
+        table.names[at]: table.numbers.values[:, index] for index, at in enumerate(table.number_positions) if at >= 0
+    }
 
 
 def levels(table):
-    return {table.names[factor.position]: factor.levels for factor in table.factors}
+    return {table.names[at]: tuple(labels.levels) for at, labels in table.factors.items()}
 
 
 def with_gaps(values, *rows):
@@ -66,16 +67,16 @@ def test_each_kind_of_column(table):
     expected = {"day": 3 * rows, "a": A, "flag": B > 0, "stamp": rows + 1.5, "wait": rows / 2, "money": rows / 4}
     np.testing.assert_equal(numbers(result), expected | {"written": 3 * rows})
     assert levels(result) == {"town": ("a", "b", "c")}
-    assert result.factors[0].codes[:4].tolist() == [1, 0, 2, 0]
+    assert result.factors[2].codes[:4].tolist() == [1, 0, 2, 0]
     assert result.dates == {0, 4, 7}
 
 
 def test_a_gap_in_each_kind_of_column(table):
     columns = {"a": A.tolist(), "n": list(range(5, 45)), "flag": (B > 0).tolist(), "day": DAYS, "town": ["a", "b"] * 20}
     result = table({name: with_gaps(values, row) for row, (name, values) in enumerate(columns.items())})
-    assert result.used.tolist() == [False] * 5 + [True] * 35
+    assert result.rows.used.tolist() == [False] * 5 + [True] * 35
     np.testing.assert_equal(numbers(result)["flag"], B[5:] > 0)
-    assert result.numbers.dtype == np.float64
+    assert result.numbers.values.dtype == np.float64
 
 
 def test_declared_order_of_levels_is_kept():
@@ -84,28 +85,27 @@ def test_declared_order_of_levels_is_kept():
         pd.DataFrame({"dose": pd.Categorical(values, order)}),
         pl.DataFrame({"dose": pl.Series(values, dtype=pl.Enum(order))}),
     ):
-        result = prepare(frame, frame["dose"], Options.of({}))
-        assert levels(result) == {"dose": ("low", "high")}
-        assert result.response.labels == ("low", "high")
-        assert result.response.values[:2].tolist() == [1, 0]
+        selection = bicsel.select(frame, frame["dose"])
+        assert "the event is 'high'" in selection.summary()
+        assert selection.coef["dose[high]"] > 0
 
 
 def test_time_zones_count_from_the_same_instant():
     stamps = pd.DataFrame({"at": pd.date_range("1970-01-02 02:00", periods=N, tz="Etc/GMT-2")})
     for frame in stamps, pl.from_pandas(stamps):
-        assert prepare(frame, Y, Options.of({})).numbers[0, 0] == 1
+        assert internals.table(frame, Y).numbers.values[0, 0] == 1
 
 
 def test_positions_skip_the_response_and_its_parts(table):
     result = table({"a": A, "w": np.ones(N), "b": B, "o": B}, weights="w", offset="o", keep=[1])
-    assert (list(result.names), result.keep, result.response.offset_name) == (["a", "b"], [1], "o")
+    assert (list(result.names), result.keep, result.rows.offset_name) == (["a", "b"], [1], "o")
     np.testing.assert_equal(numbers(result), {"a": A, "b": B})
 
 
 def test_a_pandas_block_is_not_copied():
     values = rng.normal(size=(N, 9))
-    result = prepare(pd.DataFrame(values, copy=False), 4, Options.of({}))
-    assert np.shares_memory(result.numbers, values)
+    result = internals.table(pd.DataFrame(values, copy=False), 4)
+    assert np.shares_memory(result.numbers.values, values)
     assert result.number_positions.tolist() == [0, 1, 2, 3, -1, 4, 5, 6, 7]
 
 
@@ -113,12 +113,11 @@ def test_one_mask_for_everything(table):
     weights = np.arange(N, dtype=float)
     result = table({"a": with_gaps(A, 3), "w": weights, "o": with_gaps(B, 7)}, weights="w", offset="o")
     used = ~np.isin(np.arange(N), [0, 3, 7])
-    response = result.response
     np.testing.assert_equal(
-        [numbers(result)["a"], response.values, response.weights, response.offset],
+        [numbers(result)["a"], result.response.y.values, result.rows.weights, result.rows.offset],
         [A[used], Y[used], weights[used], B[used]],
     )
-    assert result.rows_read == N
+    assert result.rows.read == N
     assert "2 rows with a missing value" in result.notes[-1]
 
 
@@ -127,7 +126,7 @@ def test_many_scattered_gaps_stop_the_call():
     values[rng.random(values.shape) < 0.04] = np.nan
     values[:100, 17] = np.nan
     with pytest.raises(InputError, match=r"in 'x17' \(1\d\d\).*missing='impute'"):
-        prepare(values, np.arange(300), Options.of({}), inspect=True)
+        internals.table(values, np.arange(300))
 
 
 def test_policies(table):
@@ -136,17 +135,17 @@ def test_policies(table):
         table(columns)
     with pytest.raises(InputError, match=r"'a' has a missing value .* row 1\."):
         table(columns, missing="error")
-    assert len(table(columns, missing="drop").numbers) == 29
+    assert len(table(columns, missing="drop").numbers.values) == 29
     filled = table(columns, missing="impute")
     assert filled.fills == {0: pytest.approx(A[10:].mean()), 1: "b", 2: pytest.approx(B.mean())}
     assert numbers(filled)["a"][0] == filled.fills[0]
-    assert filled.factors[0].codes[39] == 1
+    assert filled.factors[1].codes[39] == 1
 
 
 def test_imputing_counts_rows_and_leaves_the_input_alone():
     values = np.array([[np.nan], [1.0], [5.0]])
-    result = prepare(values, [1, 2, 3], Options.of({"missing": "impute", "counts": [1, 3, 1]}))
-    assert result.numbers[0, 0] == 2
+    result = internals.table(values, [1, 2, 3], missing="impute", counts=[1, 3, 1])
+    assert result.numbers.values[0, 0] == 2
     assert np.isnan(values[0, 0])
 
 
@@ -156,9 +155,9 @@ def test_a_level_goes_with_its_last_row(table):
 
 def test_empty_and_excluded_columns_cost_no_rows(table):
     result = table({"empty": [None] * N, "a": A, "bad": np.r_[np.inf, B[1:]], "blank": [""] * N}, exclude="bad")
-    assert (list(numbers(result)), result.used) == (["a"], None)
-    assert np.isfinite(result.numbers).all()
-    assert result.notes == ["Left out 'empty', 'blank': no values."]
+    assert (list(numbers(result)), result.rows.used) == (["a"], None)
+    assert np.isfinite(result.numbers.values).all()
+    assert result.notes == ("Left out 'empty', 'blank': no values.",)
 
 
 def test_marks_are_missing_among_numbers_and_labels_among_words(table):
@@ -183,17 +182,15 @@ def test_ids_are_left_out_with_a_note(table):
 
 @pytest.mark.parametrize(("name", "used"), [("Employee", False), ("week", True), ("x", True)])
 def test_a_first_column_that_counts_rows(name, used):
-    result = prepare(pl.DataFrame({name: np.arange(1, N + 1), "a": A}), Y, Options.of({}))
+    result = internals.table(pl.DataFrame({name: np.arange(1, N + 1), "a": A}), Y)
     assert (name in numbers(result)) == used
 
 
 def test_limit_on_levels():
-    frame = pl.DataFrame({"y": np.arange(2 * MOST_LEVELS + 2), "a": 1.0}).with_columns(
-        k=pl.format("k{}", pl.col("y") // 2)
-    )
-    assert "at most 1,000 levels" in prepare(frame, "y", Options.of({})).notes[0]
+    frame = pl.DataFrame({"y": np.arange(2 * 1000 + 2), "a": 1.0}).with_columns(k=pl.format("k{}", pl.col("y") // 2))
+    assert "at most 1,000 levels" in internals.table(frame, "y").notes[0]
     with pytest.raises(InputError, match="1,001 levels"):
-        prepare(frame, "y", Options.of({"keep": "k"}))
+        internals.table(frame, "y", keep="k")
 
 
 @pytest.mark.parametrize(
@@ -218,6 +215,6 @@ def test_bad_columns_are_named(table, columns, options, message):
 
 def test_pandas_traps():
     with pytest.raises(InputError, match="1 and 2 are both named 'a'"):
-        prepare(pd.DataFrame(np.c_[A, B], columns=["a", "a"]), Y, Options.of({}))
+        internals.table(pd.DataFrame(np.c_[A, B], columns=["a", "a"]), Y)
     with pytest.raises(InputError, match="different orders"):
-        prepare(pd.DataFrame({"a": A}), pd.Series(Y).sort_values(), Options.of({}))
+        internals.table(pd.DataFrame({"a": A}), pd.Series(Y).sort_values())

@@ -14,11 +14,10 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
+import bicsel
 from bicsel import InputError
-from bicsel.inputs.files.options import FileOptions
-from bicsel.inputs.files.reader import read_table
-from bicsel.inputs.prepare import prepare
-from bicsel.spec.options import Options
+from bicsel.io.formats.options import FileOptions
+from bicsel.io.formats.reader import File
 
 TABLE = {
     "Año": [1200.5, -3.25, 14000.0, 7.0],
@@ -63,12 +62,13 @@ def read(tmp_path):
 
 
 def contents(path, as_text=(), **options):
-    return read_table(path, FileOptions(**options), as_text)[0].to_dict(as_series=False)
+    return File(path, FileOptions(**options), as_text).open().frame.to_dict(as_series=False)
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_forms_of_text(read, form):
-    assert read(SAVED[form]) == TABLE
+    found = read(SAVED[form])
+    assert found | {"town": [label.strip() for label in found["town"]]} == TABLE  # `select` trims labels
 
 
 def test_zip_and_parquet(tmp_path):
@@ -133,8 +133,8 @@ def test_two_readings_need_a_flag_but_only_if_the_column_is_used(read):
     text = 'y,pay,day,a\n1,"1,234",01/02/2024,5\n2,"2,500",03/02/2024,7\n3,"3,000",03/02/2024,4\n'
     for other, message in ("day", "'1,234' in row 1.*--decimal"), ("pay", "'01/02/2024' in row 1.*--date-order"):
         with pytest.raises(InputError, match=message):
-            prepare(read(text), "y", Options.of({"exclude": other}))
-    assert prepare(read(text), "y", Options.of({"exclude": ["pay", "day"]})).numbers.shape == (3, 1)
+            bicsel.select(read(text), "y", exclude=other)
+    assert bicsel.select(read(text), "y", exclude=["pay", "day"]).rows_used == 3
     assert read(text, decimal="point")["pay"][0] == 1234
     assert read(text, decimal="comma")["pay"][0] == 1.234
     assert read(text.replace(",5\n", ",5.5\n"))["pay"][0] == 1234
@@ -195,8 +195,7 @@ def test_statistical_packages(tmp_path, suffix):
         pyreadstat.write_xport(frame, path)
     else:
         getattr(pyreadstat, f"write_{suffix}")(frame, path, variable_value_labels={"dose": {1: "low", 2: "high"}})
-        assert prepare(read_table(path)[0], "a", Options.of({})).factors[0].levels == ("high",)
-        assert read_table(path)[0]["dose"].dtype == pl.Enum(["low", "high"])
+        assert File(path, FileOptions()).open().frame["dose"].dtype == pl.Enum(["low", "high"])
     options = {} if suffix == "xpt" else {"value_labels": False}
     assert contents(path, **options) == {"a": [1.5, None, 3], "dose": [2, 1, 2], "town": ["x", "y", "x"]}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bicsel.chunks import stores
+from bicsel.io.chunks import stores
 
 
 @pytest.fixture(autouse=True)

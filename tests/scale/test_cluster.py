@@ -13,8 +13,8 @@ from distributed import Client, LocalCluster
 from scale_cases import FAMILIES, assert_same, frame_case, matrix_case, write_parquet, write_plink
 
 import bicsel
-from bicsel.chunks.schedulers import Dask
 from bicsel.cli import main
+from bicsel.io.chunks.schedulers import Dask
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -64,7 +64,7 @@ def test_the_command_on_parquet(client, tmp_path, capsys):
 
 
 def test_plink(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("bicsel.chunks.stores.CHUNK", 400_000)
+    monkeypatch.setattr("bicsel.io.chunks.stores.CHUNK", 400_000)
     path, table, frame = write_plink(tmp_path, "gaussian")
     assert_same(
         bicsel.select(bicsel.open_plink(path, table, scheduler=client), "y"),

@@ -9,9 +9,9 @@ import pytest
 from scale_cases import FAMILIES, assert_same, frame_case, matrix_case, write_parquet, write_plink
 
 import bicsel
-from bicsel import memory
-from bicsel.chunks import parquet, plink
 from bicsel.cli import main
+from bicsel.io.chunks import parquet, plink
+from bicsel.support import memory
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_parquet_with_nulls_and_columns_in_folder_names(tmp_path):
 @pytest.mark.parametrize("small", [0, 1 << 28], ids=["piece by piece", "whole"])
 @pytest.mark.parametrize("data", ["parts", "parts/part-*.parquet"])
 def test_the_command_on_parquet(command, tmp_path, monkeypatch, small, data):
-    monkeypatch.setattr("bicsel.inputs.files.parquet.SMALL", small)
+    monkeypatch.setattr("bicsel.io.formats.parquet.SMALL", small)
     frame = frame_case("gaussian")
     write_parquet(tmp_path / "parts", frame, files=12)
     expected = bicsel.select(frame, "y")

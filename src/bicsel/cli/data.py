@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from bicsel import collector
 from bicsel.cli import flags, terminal
 from bicsel.errors import InputError
-from bicsel.files import require_writable
-from bicsel.inputs.files.options import FileOptions
-from bicsel.spec.options import Options
+from bicsel.io.formats.options import FileOptions
+from bicsel.options.options import Options
+from bicsel.support import collector
+from bicsel.support.files import require_writable
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +24,13 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
     with collector.loading():
-        from bicsel.inputs.files.large import open_data
+        from bicsel.io.formats.reader import File
 
-    frame, notes = open_data(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
-    for note in notes:
+    file = File(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
+    source = file.open()
+    for note in file.notes:
         terminal.note(note)
-    return frame
+    return source
 
 
 def add_job(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def read_job(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
     Options.of(early)  # a mistake in the options should not wait for a large file
     frame = read_data(arguments, [name for name in early.get("categorical", ()) if isinstance(name, str)])
     response = arguments.response if arguments.event is None else (arguments.response, arguments.event)
-    return frame, response, flags.read_flags(arguments, Options, frame.columns)
+    return frame, response, flags.read_flags(arguments, Options, frame.names)
 
 
 def check_output(path: str | None, *inputs: str) -> None:

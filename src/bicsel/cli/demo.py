@@ -7,8 +7,8 @@ examples:
 
 import argparse
 
-from bicsel import collector
 from bicsel.cli import output, terminal
+from bicsel.support import collector
 
 # scikit-learn calls the six blood measurements s1 to s6.
 _NAMES = ("age", "sex", "bmi", "blood_pressure", "cholesterol", "ldl", "hdl", "tch", "log_triglycerides", "glucose")
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     with collector.loading():
         from sklearn.datasets import load_diabetes
 
-        from bicsel.api import select
+        from bicsel.api.select import select
 
     measurements, progression = load_diabetes(return_X_y=True, scaled=False)
     table = dict(zip(_NAMES, measurements.T, strict=True), progression=progression)

@@ -1,20 +1,21 @@
 """The flags of `bicsel select` that ask more of a selection: its tables, its plots and its report."""
 
 import argparse
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bicsel.cli import tables
 from bicsel.cli.data import check_output
+from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
-from bicsel.extras import require
-from bicsel.spec.checks import require_choice
-from bicsel.spec.criteria import CRITERIA
+from bicsel.output import PLOTS
+from bicsel.support.checks import require_choice
+from bicsel.support.extras import require
 
 if TYPE_CHECKING:
-    from bicsel.result.selection import Selection
+    from bicsel.api.selection import Selection
 
 TABLES = ("tidy", "glance", "candidates", "alternatives", "runners-up", "sensitivity", "inclusion", "curve")
-PLOTS = ("criterion", "path", "coefficients", "inclusion", "residuals", "quantiles", "curve")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -61,9 +62,9 @@ def gather(selection: "Selection", arguments: argparse.Namespace) -> dict[str, A
             "terms": [", ".join(winner.terms) for winner in winners],
         }
     for kind, path in arguments.plot:
-        from bicsel.plots import save_plot
+        from bicsel.output.plots import save
 
-        save_plot(selection, *tables.split_term(kind), path)
+        save(partial(selection.plot, *tables.split_term(kind)), path)
     if arguments.report is not None:
         selection.report(arguments.report)
     return found

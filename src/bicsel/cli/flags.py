@@ -6,16 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import Field, fields
 from typing import Any
 
+from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
-from bicsel.spec.checks import require_choice
-from bicsel.spec.criteria import CRITERIA
-from bicsel.spec.methods import PENALTIES
+from bicsel.families import FAMILIES
+from bicsel.options.methods import PENALTIES
+from bicsel.support.checks import require_choice
 
 _PARAMETERIZED: dict[str, Mapping[str, Any]] = {"method": PENALTIES, "criterion": CRITERIA}
 _HOW_TO_READ: dict[str, dict[str, Any]] = {
     "method": {"metavar": "NAME"},
     "criterion": {"metavar": "NAME"},
     "choice": {"metavar": "NAME"},
+    "family": {"metavar": "NAME"},
     "columns": {"metavar": "A,B", "action": "append"},
     "per-column": {"metavar": "A=V,B=V", "action": "append"},
     "column": {"metavar": "COLUMN"},
@@ -30,7 +32,7 @@ def add_flags(parser: argparse.ArgumentParser, title: str, options: Any) -> None
     """One flag for each field of the dataclass `options`."""
     group = parser.add_argument_group(title)
     for option in fields(options):
-        text, choices = option.metadata["help"], option.metadata["choices"]
+        text, choices = option.metadata["help"], _choices(option)
         if choices:
             text += f" One of: {', '.join(choices)}."
         if takers := _with_parameters(option.metadata["kind"]):
@@ -47,8 +49,8 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
         kind = option.metadata["kind"]
         if kind in _PARAMETERIZED:
             value = _method_or_criterion(option, value)
-        elif kind == "choice":
-            require_choice(_flag(option), value, option.metadata["choices"])
+        elif kind in ("choice", "family"):
+            require_choice(_flag(option), value, _choices(option))
         elif kind == "columns":
             value = "all" if option.name == "smooth" and value == ["all"] else columns(value, set(names))
         elif kind == "per-column":
@@ -80,6 +82,10 @@ def _per_column(flag: str, texts: Sequence[str], names: Collection[str]) -> dict
     return items
 
 
+def _choices(option: Field[Any]) -> tuple[str, ...]:
+    return ("auto", *FAMILIES) if option.metadata["kind"] == "family" else option.metadata["choices"]
+
+
 def _flag(option: Field[Any]) -> str:
     return "--" + option.name.replace("_", "-")
 
@@ -101,7 +107,7 @@ def _method_or_criterion(option: Field[Any], text: str) -> Any:
     """A name as it is, and "scad(a=3)" as the value SCAD(a=3)."""
     name, bracket, rest = text.partition("(")
     name = name.strip().lower()
-    require_choice(option.name, name, option.metadata["choices"])
+    require_choice(option.name, name, _choices(option))
     if not bracket:
         return name
     kind = _PARAMETERIZED[option.metadata["kind"]].get(name)

@@ -7,20 +7,11 @@ from bicsel.cli import evidence, tables, terminal
 from bicsel.cli.data import check_output
 
 if TYPE_CHECKING:
-    from bicsel.result.selection import Selection
+    from bicsel.api.selection import Selection
 
 _FROM_RECORD = (
-    "method",
-    "criterion",
-    "formula",
-    "parts",
-    "deviance",
-    "df",
-    "converged",
-    "stop_reason",
-    "aliases",
-    "close_calls",
-)
+    "method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases", "close_calls"
+)  # fmt: skip
 _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
 
 
@@ -68,6 +59,6 @@ def as_object(selection: "Selection") -> dict[str, Any]:
 def show_json(content: Any) -> None:
     import json
 
-    from bicsel.result.storage import json_safe
+    from bicsel.model.storage import json_safe
 
     print(json.dumps(json_safe(content), indent=2))

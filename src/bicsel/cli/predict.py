@@ -15,7 +15,7 @@ from typing import Any
 
 from bicsel.cli import data, flags
 from bicsel.errors import InputError
-from bicsel.files import replacing
+from bicsel.support.files import replacing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import polars as pl
 
-    from bicsel.inputs.names import Finder
-    from bicsel.result import prediction
-    from bicsel.result.storage import read_record
+    from bicsel.io.names import Finder
+    from bicsel.model import prediction
+    from bicsel.model.storage import read_record
 
     data.check_output(arguments.output, arguments.data, arguments.model)
     model = read_record(arguments.model).model
-    factors = [column.name for term in model.terms for column in term.columns if column.levels is not None]
+    factors = [column.name for column in model.columns if column.levels is not None]
     frame = data.read_data(arguments, [*factors, *map(str, flags.columns(arguments.id, ()))])
 
     results = {"prediction": prediction.predict(model, frame, arguments.offset)}
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
         times = [time.strip() for time in arguments.times.split(",")]
         curves = prediction.survival(model, frame, times, arguments.offset)
         results |= {f"survival_{time}": curve for time, curve in zip(times, curves.T, strict=True)}
-    copied = sorted(Finder(frame.columns).many("--id", flags.columns(arguments.id, frame.columns))[0])
-    identifiers = [_as_text_cells(frame.to_series(position)) for position in copied]
+    copied = sorted(Finder(frame.names).many("--id", flags.columns(arguments.id, frame.names))[0])
+    identifiers = [_as_text_cells(pl.Series(frame.names[position], frame.series(position))) for position in copied]
     for name in results.keys() & {column.name for column in identifiers}:
         raise InputError(f"--id cannot copy {name!r}, as the output has a column of that name. Rename it.")
     table = pl.DataFrame([*identifiers, *(pl.Series(name, values) for name, values in results.items())])

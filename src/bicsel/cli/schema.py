@@ -10,6 +10,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from bicsel.result.storage import schema
+    from bicsel.model.storage import schema
 
     output.show_json(schema())

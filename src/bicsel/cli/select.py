@@ -14,8 +14,8 @@ Columns are given by name, by a pattern such as 'gene_*', or by position from 0 
 
 import argparse
 
-from bicsel import collector
 from bicsel.cli import data, output
+from bicsel.support import collector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,5 +29,5 @@ def run(arguments: argparse.Namespace) -> None:
     X, y, options = data.read_job(arguments)
 
     with collector.loading():
-        from bicsel.api import select
+        from bicsel.api.select import select
     output.deliver(select(X, y, **options), arguments)

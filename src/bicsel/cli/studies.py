@@ -3,9 +3,8 @@
 import argparse
 from typing import Any
 
-import bicsel
-from bicsel import collector
 from bicsel.cli import data, tables
+from bicsel.support import collector
 
 
 def add_arguments(parser: argparse.ArgumentParser, usage: str = "") -> None:
@@ -23,7 +22,7 @@ def run(arguments: argparse.Namespace, function: str, *own: str) -> Any:
         arguments.seed = None  # it draws the rows here, under any criterion
     X, y, options = data.read_job(arguments)
     with collector.loading():
-        study = getattr(bicsel, function)
-    result = study(X, y, **given, **options)
+        from bicsel.api import studies
+    result = getattr(studies, function)(X, y, **given, **options)
     tables.write(result, arguments)
     return result

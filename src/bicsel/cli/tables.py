@@ -23,7 +23,7 @@ def add_output(group: Any) -> None:
 def check(arguments: argparse.Namespace, *inputs: str) -> None:
     """Before the work starts."""
     if arguments.output is not None:
-        from bicsel.tables.export import style_of
+        from bicsel.output.export import style_of
 
         style_of(arguments.output)
         check_output(arguments.output, *inputs)
@@ -31,20 +31,20 @@ def check(arguments: argparse.Namespace, *inputs: str) -> None:
 
 def write(table: Any, arguments: argparse.Namespace) -> None:
     if arguments.output is not None:
-        from bicsel.tables.export import export
+        from bicsel.output.export import export
 
         export(table, arguments.output)
 
 
 def as_rows(table: Any) -> list[dict[str, Any]]:
-    from bicsel.tables.frames import to_columns
+    from bicsel.output.frames import to_columns
 
     columns = to_columns(table)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def show(table: Any) -> None:
-    from bicsel.tables.export import format_table
+    from bicsel.output.export import format_table
 
     lines = format_table(table, "text").splitlines()
     terminal.show("\n".join(lines[: MOST_ROWS + 1]))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
-from bicsel.design.prints import Prints, block_prints
-from bicsel.parallel import CORES, shares, spread
+from bicsel.design.hashes import Hashes, block_hashes
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import CORES, shares, spread
 
 TILE = 1 << 16  # values in a tile of rows: about the size of a core's cache
 SPAN = 1 << 20  # products held at once during a pass
@@ -129,11 +129,11 @@ class Design(ABC):
                 cells = ranges(self.gram_starts[batch], self.gram_starts[batch + 1])
                 grams[cells] = self.fold(self.columns_of(batch), job, weights)[0].ravel()
 
-    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
-        """A fingerprint of each row's values in these columns, given a key for each column."""
+    def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
+        """A hash of each row's values in these columns, given a key for each column."""
         total, stride = np.zeros(self.rows, np.uint64), max(1, SPAN // self.rows)
         for at in range(0, len(columns), stride):
-            total += block_prints(self.block(slice(None), columns[at : at + stride]), keys[at : at + stride])
+            total += block_hashes(self.block(slice(None), columns[at : at + stride]), keys[at : at + stride])
         return total
 
 

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from bicsel import memory
-from bicsel.arrays import Floats, Ints
-from bicsel.chunks.matrix import Chunks
 from bicsel.design.base import Design, Sums, starts_of
 from bicsel.design.composite import SideBySide
 from bicsel.design.dense import Dense
 from bicsel.design.factors import Factors
-from bicsel.design.prints import Prints
+from bicsel.design.hashes import Hashes
 from bicsel.design.splines import SplineLayout, Splines
+from bicsel.effort import EFFORT
+from bicsel.io.chunks.matrix import Chunks
+from bicsel.io.chunks.schedulers import Threads
+from bicsel.support import memory
+from bicsel.support.arrays import Floats, Ints
 
 GATHERED = 1 << 25  # values that one task may gather from several chunks
-CHEAP_GRAM = 400  # columns up to which the Gram matrix of everything costs less than a few more passes
 VECTORS = 100  # of the rows' length, which a search may hold if it has no such matrix
 
 
@@ -56,11 +57,19 @@ class Chunked(Design):
         self.starts, self.nbytes = np.arange(width + 1), memory.share(8 * self.rows * width)
         widest = max(map(len, chunks.strips()), default=0)
         gathers = width <= 2 * widest or chunks.height * width <= GATHERED
-        self.prefers_gram = gathers and (width <= CHEAP_GRAM or 8 * VECTORS * self.rows > memory.limit())
+        self.prefers_gram = gathers and (
+            width <= EFFORT.chunked_gram_columns or 8 * VECTORS * self.rows > memory.limit()
+        )
         self.first_factor = self.first_spline = width
         self.factors: Factors | None = None
         self.splines: Splines | None = None
         self.layout: SplineLayout | None = None
+        if isinstance(chunks.store.scheduler, Threads):
+            memory.require(
+                4 * chunks.height * widest,
+                f"A chunk of {chunks.height:,} rows and {widest:,} columns",
+                "Write the files again with smaller row groups, of about 100,000 rows.",
+            )
 
     def knots(self, columns: Ints, layout: SplineLayout) -> Floats:
         """Quantiles need whole columns, so each task gathers a few."""
@@ -70,13 +79,13 @@ class Chunked(Design):
         groups = ([chunks.task(partial(_knots, recipe), list(chunks.bands), batch)] for batch, recipe in recipes)
         return np.concatenate(list(chunks.totals(groups, 4 * self.rows * stride, 16 * stride)))
 
-    def standing_for(
-        self, whole: Design, factors: Factors | None, splines: Splines | None, layout: SplineLayout | None
-    ) -> "Chunked":
-        """The design that gives the answers of `whole`, which is made of these numbers, factors and splines."""
-        other = copy(self)
+    def standing_for(self, whole: Design, parts: list[Design]) -> "Chunked":
+        """The design that gives the answers of `whole`, whose parts are these numbers, factors and splines."""
+        other, by_kind = copy(self), dict[type, Any](zip(map(type, parts), parts, strict=True))
+        assert by_kind.keys() <= {Chunked, Factors, Splines}, "a Recipe must know how to build each part on a worker"
         other.starts, other.shift = whole.starts, whole.shift
-        other.factors, other.splines, other.layout = factors, splines, layout
+        other.factors, other.splines = factors, splines = by_kind.get(Factors), by_kind.get(Splines)
+        other.layout = splines and splines.layout
         other.first_spline = len(whole.starts) - 1 - (len(splines.columns) if splines else 0)
         other.first_factor = other.first_spline - (len(factors.codes) if factors else 0)
         return other
@@ -95,16 +104,16 @@ class Chunked(Design):
         out = self._gather(columns, range(self.rows), count, lambda own: methodcaller("multiply", own, coef))
         return out.reshape(*coef.shape[:-1], self.rows)
 
-    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
+    def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
         local = self._sources(self._terms(columns)) < 0
-        total = super().row_prints(columns[local], keys[local])
+        total = super().row_hashes(columns[local], keys[local])
         columns, keys = columns[~local], keys[~local]
         strips = np.searchsorted(
             self.chunks.store.column_starts, self.chunks.columns[self._sources(self._terms(columns))], side="right"
         )
         order = np.argsort(strips, kind="stable")
         for some in np.split(order, np.flatnonzero(np.diff(strips[order])) + 1) if len(order) else ():
-            action = partial(methodcaller, "row_prints", keys=keys[some])
+            action = partial(methodcaller, "row_hashes", keys=keys[some])
             total += self._gather(columns[some], range(self.rows), 1, action, np.uint64)[0]
         return total
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from bicsel.arrays import Flags, Floats, Ints
 from bicsel.design.base import Design, Sums, ranges, starts_of
-from bicsel.design.prints import Prints
+from bicsel.design.hashes import Hashes
 from bicsel.kernels.scaling import own_grams
+from bicsel.support.arrays import Flags, Floats, Ints
 
 
 class SideBySide(Design):
@@ -28,9 +28,9 @@ class SideBySide(Design):
             out[mine] = part.block(rows, own)
         return out
 
-    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
-        prints = (part.row_prints(own, keys[mine]) for part, mine, own in self._split(columns))
-        return sum(prints, np.zeros(self.rows, np.uint64))
+    def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
+        hashes = (part.row_hashes(own, keys[mine]) for part, mine, own in self._split(columns))
+        return sum(hashes, np.zeros(self.rows, np.uint64))
 
     def _split(self, columns: Ints) -> Iterator[tuple[Design, Flags, Ints]]:
         """Each part that has some of the columns, which of them those are, and its own numbers for them."""
@@ -75,8 +75,8 @@ class Grouped(Design):
     def gram(self, columns: Ints, weights: Floats | None, vectors: Floats) -> Sums:
         return self.design.gram(self.order[columns], weights, vectors)
 
-    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
-        return self.design.row_prints(self.order[columns], keys)
+    def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
+        return self.design.row_hashes(self.order[columns], keys)
 
     def fill_grams(self, terms: Ints, weights: Floats | None, grams: Floats) -> None:
         if not self.is_sparse:

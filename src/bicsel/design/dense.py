@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import Design
 from bicsel.kernels.products import correlate_columns, correlate_rows
-from bicsel.parallel import CORES, shares, spread
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import CORES, shares, spread
 
 COMPILED_TYPES = tuple(map(np.dtype, ("float64", "float32", "int8", "uint8")))  # each costs a compile; others are rare
 NOTHING = np.empty(0)

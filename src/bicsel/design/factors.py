@@ -5,13 +5,13 @@ from copy import copy
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import Design, starts_of
-from bicsel.inputs.table import Factor
+from bicsel.io.vectors import Labels
+from bicsel.support.arrays import Floats, Ints
 
 
 class Factors(Design):
-    def __init__(self, factors: Sequence[Factor]) -> None:
+    def __init__(self, factors: Sequence[Labels]) -> None:
         self.codes = np.array([factor.codes for factor in factors], np.int16)
         # A factor with one level gets a column of zeros, and is left out like any constant.
         self.starts = starts_of([max(len(factor.levels) - 1, 1) for factor in factors])

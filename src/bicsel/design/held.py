@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import TILE, Design
 from bicsel.design.dense import is_run
-from bicsel.parallel import shares, spread
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import shares, spread
 
 
 class Held(Design):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import SPAN, Design, Sums
 from bicsel.design.dense import COMPILED_TYPES, NOTHING
-from bicsel.design.prints import Prints, scrambled
+from bicsel.design.hashes import Hashes, scrambled
 from bicsel.kernels.sparse import correlate_sparse, scatter_sparse
-from bicsel.parallel import shares, spread
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import shares, spread
 
 FEW_ROWS, CROWDED = 2048, 0.1  # below this height or above this density, BLAS on a working set's columns is faster
 
@@ -58,7 +58,7 @@ class Sparse(Design):
         for first in range(0, self.width, stride):
             yield first, self._pass(self.starts[:-1][first : first + stride], fours, NOTHING)[0][: len(vectors)]
 
-    def row_prints(self, columns: Ints, keys: Prints) -> Prints:
+    def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
         part = self._part(columns)
         part.data = scrambled(part.data)
         return part @ keys

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import TILE, Design
 from bicsel.design.dense import NOTHING
 from bicsel.kernels.splines import correlate_splines, place_knots, spline_columns, straight_line
-from bicsel.parallel import spread
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import spread
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Splines(Design):
     """
 
     def __init__(self, source: Design, columns: Ints, layout: SplineLayout, knots: Floats | None = None) -> None:
-        self.source, self.columns, self.order = source, columns, layout.order
+        self.source, self.columns, self.layout, self.order = source, columns, layout, layout.order
         self.curves = _curves(layout.width + 1)
         self.rows, self.nbytes = source.rows, source.nbytes * len(columns) // source.width
         self.cheap_tiles, self.prefers_gram = source.cheap_tiles, source.prefers_gram

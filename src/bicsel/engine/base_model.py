@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import TILE, Design
-from bicsel.engine.errors import NotFinite
+from bicsel.errors import NotFinite
 from bicsel.families.base import Family
+from bicsel.support.arrays import Floats, Ints
 
 DEPENDENT = 1e-11  # the share of a column's length, beyond the columns before it, that counts as none
 NO_COLUMNS = np.empty(0, np.int64)
@@ -17,7 +17,7 @@ class BaseModel:
     """`basis` has orthonormal rows under the weights. Its first row is constant, and the others span `columns`."""
 
     def __init__(self, design: Design, kept: Ints, family: Family) -> None:
-        unit = 1 / math.sqrt(family.rows)
+        unit = 1 / math.sqrt(family.total)
         self.basis: Floats = np.empty((1, 0 if len(kept) else design.rows))
         self.basis.fill(unit)
         self.columns = NO_COLUMNS  # of the design, less those that earlier ones explain
@@ -34,7 +34,7 @@ class BaseModel:
         if not np.isfinite(values).all():
             raise NotFinite(int(columns[np.isfinite(values[1:]).all(axis=1).argmin()]))
         weights = family.weights
-        self.all_columns, self.means = columns, values[1:] @ (values[0] if weights is None else weights) / family.rows
+        self.all_columns, self.means = columns, values[1:] @ (values[0] if weights is None else weights) / family.total
         if weights is not None:
             root, held_out = np.sqrt(weights), weights == 0  # such rows still need the basis, to be predicted
             unscaled = values[:, held_out]
@@ -42,7 +42,7 @@ class BaseModel:
         tiles, q, r = _factor_by_tiles(values)
         # A copy that was shifted far from zero differs from its original by the rounding of that shift.
         noise = DEPENDENT * np.linalg.norm(r, axis=0)
-        noise[1:] += 1e-15 * math.sqrt(family.rows) * np.abs(design.shift[columns])
+        noise[1:] += 1e-15 * math.sqrt(family.total) * np.abs(design.shift[columns])
         live = np.arange(len(values))
         while True:
             weak = np.flatnonzero(np.abs(np.diag(r)) <= noise[live[: len(r)]])

@@ -1,20 +1,24 @@
 """The unpenalized fit of one model: Newton's method on its quadratic, and Firth's correction where that has no end."""
 
 import math
-from copy import copy
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
-from bicsel.engine.quadratic import NO_TERMS, Quadratic, inverse_root
+from bicsel.effort import EFFORT
+from bicsel.engine.models import Model
+from bicsel.engine.objective import Objective
+from bicsel.engine.quadratic import NO_COEF, NO_TERMS, Quadratic, inverse_root
+from bicsel.support.arrays import Floats, Ints
 
-MOST_STEPS = 100
 SCORED, EXACT = 1e-3, 1e-13  # the fall in deviance that a last Newton step may promise: for a score, for coefficients
+Point = TypeVar("Point")
+Start = tuple[Floats, Floats]  # coefficients, and those of the base model
 
 
-@dataclass(slots=True)
-class Fit:
+class Fit(NamedTuple):
     """One fitted model. `quadratic` has just its terms, and is anchored at or next to `coef`."""
 
     quadratic: Quadratic
@@ -26,47 +30,73 @@ class Fit:
     converged: bool = True
     separating: Ints | None = None  # where this is Firth's fit, the terms whose own estimates are infinite
 
+    @property
+    def model(self) -> Model:
+        return Model(zip(self.quadratic.terms.tolist(), self.sizes.tolist(), strict=True))
+
+    def linear_predictor(self) -> Floats:
+        return self.quadratic.linear_predictor(self.coef, self.base_coef)
+
     def deviances_without(self) -> Floats:
         """Per term, the deviance of the model less that term, as the quadratic gives it."""
         return self.quadratic.solve(self.sizes * ~np.eye(len(self.sizes), dtype=bool))[1]
 
 
-def fit_base(null: Quadratic) -> bool:
-    """Anchor a quadratic of no terms at the base model's fit. Returns whether that has no finite estimates."""
-    family, base = null.family, null.base
-    if family.quadratic and len(base) == 1:
-        null.base_coef = np.array([family.first_intercept() / base[0, 0]])
-        return False
-    start = np.zeros(len(base))
-    start[:1] = family.first_intercept() * math.sqrt(family.rows) * family.has_intercept
-    null.move_to(null.anchor, start, refresh=True)
-    if not family.quadratic:
-        return _descend(null, NO_TERMS, EXACT)[1] is not None
+def line_search(
+    at: Callable[[float], Point], height: Callable[[Point], float], start: float, rise: float, first: float = 1.0
+) -> Point | None:
+    """Halve a step from the length `first` until the height is at most `start + length * rise`, if that can be."""
+    for halvings in range(40):
+        length = first * 0.5**halvings
+        if height(point := at(length)) <= start + length * rise:
+            return point
+    return None
+
+
+def along(quadratic: Quadratic, coef: Floats, base_coef: Floats, length: float) -> Quadratic:
+    """The quadratic at this share of the way from its anchor to these coefficients."""
+    anchor, base = quadratic.anchor, quadratic.base_coef
+    return quadratic.at(anchor + length * (coef - anchor), base + length * (base_coef - base))
+
+
+def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
+    """The quadratic of no terms at the base model's fit, and whether that has no finite estimates."""
+    family, base = objective.family, objective.base
+    if family.is_quadratic and len(base) == 1:  # the first pass evaluates it
+        return Quadratic.empty(objective, np.array([family.first_intercept() / base[0, 0]])), False
+    start = _intercept_alone(objective)
+    null = Quadratic.empty(objective, start).at(NO_COEF, start)
+    if not family.is_quadratic:
+        fit, escape = _newton(null, NO_TERMS, EXACT)
+        return fit.quadratic, escape is not None
     for _ in range(2):  # the second projection removes the rounding of the first
-        null.move_to(null.anchor, null.base_at(null.anchor), refresh=False)
-    return False
+        null = null.at(NO_COEF, null.base_at(NO_COEF))
+    return null, False
 
 
-def fit_model(
-    quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None
-) -> Fit:
+def _intercept_alone(objective: Objective) -> Floats:
+    family, start = objective.family, np.zeros(len(objective.base))
+    start[: family.has_intercept] = family.first_intercept() * math.sqrt(family.total)
+    return start
+
+
+def fit_model(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: Start | None) -> Fit:
     """Fit the model that has `sizes` of all the quadratic's terms, from `start` or else the quadratic's solution."""
-    if quadratic.family.quadratic:
+    if quadratic.is_exact:
         return _least_squares(quadratic, sizes, null.value)
     fit, escape = maximize_likelihood(quadratic, sizes, null, tolerance, start)
-    if escape is not None:
-        quadratic.move_to(np.zeros(len(fit.coef)), null.base_coef, refresh=True)
-        fit = _firth(quadratic, sizes, tolerance)
-        lengths = np.sqrt(np.add.reduceat(escape**2, quadratic.starts[:-1])) if len(escape) else escape
-        fit.separating = quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)]
-    return fit
+    if escape is None:
+        return fit
+    lengths = np.sqrt(np.add.reduceat(escape**2, quadratic.starts[:-1])) if len(escape) else escape
+    fit = _firth(quadratic.at(np.zeros(len(fit.coef)), null.base_coef), sizes, tolerance)
+    return fit._replace(separating=quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)])
 
 
 def _least_squares(quadratic: Quadratic, sizes: Ints, null: float) -> Fit:
     (coef,), (deviance,), (df,), pivot = quadratic.solve(sizes[None])
     # Rounding in the Gram matrix shows only near collinearity or a near-exact fit. There, refine on the residuals.
     for _ in range(2 * (pivot < 1e-3 or deviance < 1e-4 * quadratic.value)):
-        quadratic.move_to(coef, quadratic.base_at(coef), refresh=False)
+        quadratic = quadratic.at(coef, quadratic.base_at(coef))
         (coef,), (deviance,), _, _ = quadratic.solve(sizes[None])
         if pivot > 1e-6 and deviance > 1e-8 * null:
             break
@@ -74,79 +104,67 @@ def _least_squares(quadratic: Quadratic, sizes: Ints, null: float) -> Fit:
 
 
 def maximize_likelihood(
-    quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: tuple[Floats, Floats] | None
+    quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, start: Start | None
 ) -> tuple[Fit, Floats | None]:
     """The fit, and the direction in which its estimates run off to infinity if they do."""
     if start is None:
         coef = quadratic.solve(sizes[None])[0][0]
         start = coef, quadratic.base_at(coef)
-    quadratic.move_to(*start, refresh=True)
+    quadratic = quadratic.at(*start)
     _, _, (rank,), pivot = quadratic.solve(sizes[None])
     # From a start near infinity, a separating term would look converged, or pass for an alias.
     if not quadratic.deviance <= null.deviance or rank < sizes.sum() or pivot < 1e-4:
-        quadratic.move_to(np.zeros(len(start[0])), null.base_coef, refresh=True)
-    return _descend(quadratic, sizes, tolerance)
+        quadratic = quadratic.at(np.zeros(len(start[0])), null.base_coef)
+    return _newton(quadratic, sizes, tolerance)
 
 
-def _descend(quadratic: Quadratic, sizes: Ints, tolerance: float) -> tuple[Fit, Floats | None]:
+def _newton(quadratic: Quadratic, sizes: Ints, tolerance: float) -> tuple[Fit, Floats | None]:
     previous, slow, rank, step = np.nan, 0, 0, quadratic.anchor
-    for _ in range(MOST_STEPS):
+    for _ in range(EFFORT.newton_steps):
         (coef,), (deviance,), (df,), _ = quadratic.solve(sizes[None])
-        fit = Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df), converged=False)
+        fit = Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df))
         if df < rank:  # the curvature has vanished in some direction
-            return fit, step
-        step, base_step, rank = coef - quadratic.anchor, fit.base_coef - quadratic.base_coef, df
-        promise = float(step.dot(quadratic.gradient) + quadratic.base_pull.dot(quadratic.base_pull))
+            break
+        step, rank = coef - quadratic.anchor, df
+        promise = float(step.dot(quadratic.gradient) + quadratic.base_gradient.dot(quadratic.base_gradient))
         # Near a finite optimum each promise is about the square of the last. On the way to infinity it is 1/e of it.
         slow = slow + 1 if 1e-9 < promise < 0.02 and 0.2 * previous < promise < 0.6 * previous else 0
         if slow == 3:
-            fit.converged = True  # as far as the deviance goes
-            return fit, step
+            return fit, step  # converged, as far as the deviance goes
         stalled = promise <= 1e-22 * (abs(deviance) + 1) or previous / 2 <= promise < 1e-9
         if stalled or (promise < tolerance and promise < 0.1 * previous):
-            fit.converged = True
             return fit, None
-        previous, before = promise, copy(quadratic)
-        for halvings in range(40):
-            length = 0.5**halvings
-            quadratic.move_to(before.anchor + length * step, before.base_coef + length * base_step, refresh=True)
-            if promise < 1e-6 or quadratic.deviance <= before.deviance:  # rounding could hide so small a fall
-                break
-        else:
-            fit.converged = promise < SCORED
-            return fit, None
-    return fit, step
+        ceiling = np.inf if promise < 1e-6 else quadratic.deviance  # rounding could hide so small a fall
+        moved = line_search(partial(along, quadratic, coef, fit.base_coef), lambda point: point.deviance, ceiling, 0.0)
+        if moved is None:
+            return fit._replace(converged=promise < SCORED), None
+        quadratic, previous = moved, promise
+    return fit._replace(converged=False), step
 
 
 def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:
     """Minimize the deviance less the log determinant of its Hessian, which keeps every estimate finite."""
-    family, coef = quadratic.family, quadratic.solve(sizes[None])[0][0]
-    live = np.flatnonzero(coef)
-    standardized = quadratic.scaling.to_raw(np.eye(len(coef))[live], quadratic.terms)
-    rows = np.concatenate([quadratic.base, quadratic.source.multiply(quadratic.columns, standardized)])
+    objective, coef = quadratic.objective, quadratic.solve(sizes[None])[0][0]
+    family, live, rank = objective.family, np.flatnonzero(coef), len(objective.base)
+    columns = objective.design.multiply(quadratic.columns, quadratic.to_raw(np.eye(len(coef))[live]))
+    rows = np.concatenate([objective.base, columns])
 
-    def examine(theta: Floats) -> tuple[float, Floats, Floats]:
-        local = family.local(theta @ rows)
-        root = inverse_root(local.gram(rows, 0))
-        return local.deviance + 2 * np.linalg.slogdet(root)[1], local.residual, root
+    def examine(origin: Floats, direction: Floats, length: float) -> tuple[float, Floats, Floats, Floats]:
+        at = family.derivatives((theta := origin + length * direction) @ rows)
+        root = inverse_root(at.gram(rows, 0))
+        return at.deviance + 2 * np.linalg.slogdet(root)[1], theta, at.residual, root
 
-    theta = np.concatenate([quadratic.base_coef, np.zeros(len(live))])
-    theta[int(family.has_intercept) : len(quadratic.base)] = 0  # the kept terms may be the ones at infinity
-    theta[: int(family.has_intercept)] = family.first_intercept() * math.sqrt(family.rows)
-    objective, residual, root = examine(theta)
-    promise = np.inf
-    for _ in range(MOST_STEPS * (1 if tolerance == SCORED else 4)):
+    theta = np.concatenate([_intercept_alone(objective), np.zeros(len(live))])  # kept terms may be at infinity too
+    (height, theta, residual, root), promise = examine(theta, theta, 0.0), np.inf
+    for _ in range(EFFORT.newton_steps * (1 if tolerance == SCORED else 4)):
         basis = root.T @ rows
-        pull = basis @ (residual + family.firth(theta @ rows, basis))
-        if (promise := float(pull @ pull)) < max(tolerance / 100, 1e-13):
+        gradient = basis @ (residual + family.firth(theta @ rows, basis))
+        if (promise := float(gradient @ gradient)) < max(tolerance / 100, 1e-13):
             break
-        for length in 0.5 ** np.arange(30) * min(1, 3 / math.sqrt(promise) + 0.3):
-            trial = examine(moved := theta + length * (root @ pull))
-            if trial[0] <= objective - 0.5 * length * promise + 1e-12 * abs(objective):
-                break
-        else:
+        trial, first = partial(examine, theta, root @ gradient), min(1, 3 / math.sqrt(promise) + 0.3)
+        if not (point := line_search(trial, lambda point: point[0], height + 1e-12 * abs(height), -promise / 2, first)):
             break
-        theta, (objective, residual, root) = moved, trial
-    coef[live] = theta[len(quadratic.base) :]
-    quadratic.move_to(coef, theta[: len(quadratic.base)], refresh=True)
+        height, theta, residual, root = point
+    coef[live] = theta[rank:]
+    quadratic = quadratic.at(coef, theta[:rank])
     return Fit(quadratic, sizes, coef, quadratic.base_coef, quadratic.deviance, len(live), promise < SCORED)

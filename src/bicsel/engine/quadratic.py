@@ -1,39 +1,54 @@
 """The deviance as a quadratic in the standardized coefficients of some terms, with the base model solved out.
 
-This is all that a solver sees. It is exact for Gaussian data; for other families it holds near its anchor.
+This is all that a solver sees. It is exact for least squares; for other families it holds near its anchor.
 """
 
-from copy import copy
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
-from bicsel.design.base import Design, Sums, ranges, starts_of
-from bicsel.engine.expansion import Job, expand, total
-from bicsel.engine.scaling import Scaling
-from bicsel.families.base import Family
+from bicsel.design.base import Sums, ranges, starts_of
+from bicsel.engine.models import Model, Models
+from bicsel.engine.objective import Objective
 from bicsel.kernels.supports import solve_supports
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.frozen import changed
 
-NO_TERMS = np.empty(0, np.int64)
+NO_TERMS, NO_COEF = np.empty(0, np.int64), np.empty(0)
 
 
+@dataclass(frozen=True, eq=False)
 class Quadratic:
-    """Its arrays are replaced and never written to, so a shallow copy is a snapshot.
+    """With s = b - anchor, the deviance at b is `value - 2 gradient's + s'gram s`.
 
-    `gram`, `gradient`, `anchor` and `value` are as `kernels.supports` describes. At b, the best base coefficients
-    are `base_coef + base_root @ (base_pull - cross @ (b - anchor))`, where base_root makes its Hessian the identity.
+    The best base coefficients there are `base_coef + base_root @ (base_gradient - cross @ s)`, where `base_root`
+    makes the base model's Hessian the identity. The kernels know a term by its *place* in `terms`.
     """
 
-    def __init__(self, source: Design, family: Family, base: Floats, base_coef: Floats) -> None:
-        self.source, self.family, self.base, self.base_coef = source, family, base, base_coef
-        self.scaling: Scaling
-        self.terms = self.columns = NO_TERMS
-        self.starts = np.zeros(1, np.int64)
-        self.anchor = self.gradient = np.empty(0)
-        self.gram, self.cross = np.empty((0, 0)), np.empty((len(base), 0))
-        self.base_root, self.base_pull = np.eye(len(base)), np.zeros(len(base))
-        self.value = self.deviance = np.inf  # at the anchor, with the base model solved out and as it stands
+    objective: Objective
+    base_coef: Floats
+    base_root: Floats
+    base_gradient: Floats
+    cross: Floats
+    terms: Ints
+    columns: Ints  # of the design
+    starts: Ints  # of each term among `columns`
+    anchor: Floats
+    gradient: Floats
+    gram: Floats
+    value: float
+    deviance: float  # at the anchor as it stands, without the base model solved out
+    places: dict[int, int]  # filled on first use
+
+    @classmethod
+    def empty(cls, objective: Objective, base_coef: Floats) -> Self:
+        """With no terms, and not yet evaluated."""
+        rank = len(base_coef)
+        base = base_coef, np.eye(rank), np.zeros(rank), np.empty((rank, 0))
+        terms = NO_TERMS, NO_TERMS, np.zeros(1, np.int64)
+        return cls(objective, *base, *terms, NO_COEF, NO_COEF, np.empty((0, 0)), np.inf, np.inf, {})
 
     @property
     def arrays(self) -> tuple[Floats, Floats, Floats, float, Ints]:
@@ -41,103 +56,128 @@ class Quadratic:
         return self.gram, self.gradient, self.anchor, self.value, self.starts
 
     @property
+    def is_exact(self) -> bool:
+        return self.objective.family.is_quadratic
+
+    @property
     def resolution(self) -> float:
         """A deviance below this has lost most of its digits to rounding, and calls for a nearer anchor."""
         return 1e-7 * self.value
 
-    def base_at(self, coef: Floats) -> Floats:
-        return self.base_coef + (self.base_pull - (coef - self.anchor).dot(self.cross.T)).dot(self.base_root.T)
+    @property
+    def widths(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    def sizes_of(self, models: Models | Sequence[Model]) -> Ints:
+        """As the kernels take them: a row for each model, with the size of the term in each place."""
+        if isinstance(models, Models) and models.terms is self.terms:
+            return models.sizes
+        if not self.places:
+            self.places.update(zip(self.terms.tolist(), range(len(self.terms)), strict=True))
+        if isinstance(models, Models):
+            sizes, used = np.zeros((len(models.sizes), len(self.terms)), np.int64), models.sizes.any(axis=0)
+            sizes[:, [self.places[term] for term in models.terms[used].tolist()]] = models.sizes[:, used]
+            return sizes
+        sizes = np.zeros((len(models), len(self.terms)), np.int64)
+        for row, model in enumerate(models):
+            for term, size in model:
+                sizes[row, self.places[term]] = size
+        return sizes
+
+    def columns_at(self, places: Ints) -> Ints:
+        return places if len(self.columns) == len(self.terms) else ranges(self.starts[places], self.starts[places + 1])
 
     def solve(self, sizes: Ints) -> tuple[Floats, Floats, Ints, float]:
         """Each model's least-squares coefficients, deviance and rank, and the last one's smallest pivot."""
         return solve_supports(*self.arrays, sizes)
 
-    def add(self, terms: Ints, sums: Sums | None = None) -> None:
-        """Take in more terms at zero. `sums` is their expansion, if a first pass has already made it."""
-        known = len(self.columns) if self.family.quadratic else 0
-        self.terms = np.concatenate([self.terms, terms])
-        self.columns = self.source.columns_of(self.terms)
-        self.starts = np.arange(len(self.terms) + 1)
-        if len(self.columns) > len(self.terms):
-            self.starts = starts_of(self.source.starts[self.terms + 1] - self.source.starts[self.terms])
-        anchor, self.anchor = self.anchor, np.zeros(len(self.columns))
-        self.anchor[: len(anchor)] = anchor
-        self._absorb(sums or self._expand(known), known, terms if known else self.terms)
+    def base_at(self, coef: Floats) -> Floats:
+        return self.base_coef + (self.base_gradient - (coef - self.anchor).dot(self.cross.T)).dot(self.base_root.T)
 
-    def move_to(self, coef: Floats, base_coef: Floats, refresh: bool) -> None:
-        """Anchor at new coefficients by a pass over the data; with `refresh`, renew the Hessian too."""
-        self.anchor, self.base_coef = coef, base_coef
-        known = 0 if refresh and not self.family.quadratic else None
-        self._absorb(self._expand(known), known, self.terms)
+    def to_raw(self, coef: Floats) -> Floats:
+        return self.objective.scaling.to_raw(coef, self.terms)
 
-    def learn_from(self, before: Self) -> None:
-        """Correct an old Hessian along the step just taken, as BFGS does. On a path the next step is much the same."""
+    def linear_predictor(self, coef: Floats, base_coef: Floats) -> Floats:
+        return self.objective.linear_predictor(self.columns, self.to_raw(coef), base_coef)
+
+    def with_terms(self, terms: Ints, sums: Sums | None = None) -> Self:
+        """With more terms, at zero. `sums` is their expansion, if a first pass has already made it."""
+        design, known = self.objective.design, len(self.columns) if self.is_exact else 0
+        every = np.concatenate([self.terms, terms])
+        columns, starts = design.columns_of(every), np.arange(len(every) + 1)
+        if len(columns) > len(every):
+            starts = starts_of(design.starts[every + 1] - design.starts[every])
+        anchor = np.zeros(len(columns))
+        anchor[: len(self.anchor)] = self.anchor
+        wider = changed(self, terms=every, columns=columns, starts=starts, anchor=anchor, places={})
+        return wider._evaluated(known, terms if known else every, sums)
+
+    def at(self, coef: Floats, base_coef: Floats, new_hessian: bool = True) -> Self:
+        """Anchored at other coefficients, by a pass over the data."""
+        moved = changed(self, anchor=coef, base_coef=base_coef)
+        return moved._evaluated(0 if new_hessian and not self.is_exact else None, self.terms)
+
+    def corrected_from(self, before: Self) -> Self:
+        """With an old Hessian put right along the step just taken, as by BFGS. A path's next step is much the same."""
         step, change = self.anchor - before.anchor, before.gradient - self.gradient
         expected = self.gram.dot(step)
         seen, assumed = float(step.dot(change)), float(step.dot(expected))
-        if 0.2 * assumed < seen < 5 * assumed:
-            self.gram = self.gram + np.array([change / seen, -expected / assumed]).T.dot(np.array([change, expected]))
+        if not 0.2 * assumed < seen < 5 * assumed:
+            return self
+        update = np.array([change / seen, -expected / assumed]).T.dot(np.array([change, expected]))
+        return changed(self, gram=self.gram + update)
 
-    def sum_at(self, coef: Floats, base_coef: Floats, job: Job) -> Sums:
-        """The sum of `job` over tiles of rows, at these coefficients."""
-        return total(
-            self.source, self.columns, self.family, self.base, self.scaling.to_raw(coef, self.terms), base_coef, job
-        )
-
-    def subset(self, chosen: Ints) -> Self:
-        """The quadratic of some of its terms, given by their places in it, with the others fixed at zero."""
-        part, columns = copy(self), chosen
-        part.starts = np.arange(len(chosen) + 1)
-        if len(self.columns) > len(self.terms):
-            columns = ranges(self.starts[chosen], self.starts[chosen + 1])
-            part.starts = starts_of(self.starts[chosen + 1] - self.starts[chosen])
-        gradient, gone = self.gradient, self.anchor.copy()
+    def subset(self, places: Ints) -> Self:
+        """The quadratic of some of its terms, with the others fixed at zero."""
+        columns, gone, gradient = self.columns_at(places), self.anchor.copy(), self.gradient
+        part: dict[str, Any] = {
+            "starts": np.arange(len(places) + 1) if columns is places else starts_of(self.widths[places])
+        }
         gone[columns] = 0
         if np.count_nonzero(gone):
             gradient = gradient + self.gram @ gone
-            part.value += float(gone @ (self.gradient + gradient))
-            part.base_pull = self.base_pull + self.cross @ gone
-        part.terms, part.columns, part.anchor = self.terms[chosen], self.columns[columns], self.anchor[columns]
-        part.gradient, part.cross = gradient[columns], self.cross.take(columns, 1)
-        part.gram = self.gram.take(columns, 0).take(columns, 1)
-        return part
+            part["value"] = self.value + float(gone @ (self.gradient + gradient))
+            part["base_gradient"] = self.base_gradient + self.cross @ gone
+        return changed(
+            self, terms=self.terms[places], columns=self.columns[columns], anchor=self.anchor[columns], places={},
+            gradient=gradient[columns], cross=self.cross.take(columns, 1),
+            gram=self.gram.take(columns, 0).take(columns, 1), **part,
+        )  # fmt: skip
 
-    def linear_predictor(self, coef: Floats, base_coef: Floats) -> Floats:
-        """For one fit or several, without the offset."""
-        eta, raw = base_coef @ self.base, self.scaling.to_raw(coef, self.terms)
-        used = np.flatnonzero(np.atleast_2d(raw).any(axis=0))
-        if len(used):
-            eta += self.source.multiply(self.columns[used], raw[..., used])
-        return eta
-
-    def _expand(self, known: int | None) -> Sums:
-        raw = self.scaling.to_raw(self.anchor, self.terms) if np.count_nonzero(self.anchor) else None
-        return expand(self.source, self.columns, self.family, self.base, raw, self.base_coef, known)
-
-    def _absorb(self, sums: Sums, known: int | None, renewed: Ints) -> None:
-        self.deviance, base_pull, products = sums[:3]
+    def _evaluated(self, known: int | None, renewed: Ints, sums: Sums | None = None) -> Self:
+        """Completes a copy that nobody else has yet. Its Hessian is renewed from column `known` on, unless None."""
+        if sums is None:
+            raw = self.to_raw(self.anchor) if np.count_nonzero(self.anchor) else None
+            sums = self.objective.expand(self.columns, raw, self.base_coef, known)
+        fields, (deviance, base_gradient, products) = vars(self), sums[:3]
         if known is not None:
             base_gram, cross, rows = sums[3:6]
-            if not self.family.quadratic:
-                self.base_root = inverse_root(base_gram)
+            if not self.is_exact:
+                fields["base_root"] = inverse_root(base_gram)
                 cross = self.base_root.T @ cross
             if len(renewed):
-                self._absorb_hessian(cross, rows, known, renewed)
-        self.base_pull = base_pull.dot(self.base_root)
-        self.value = self.deviance - float(self.base_pull.dot(self.base_pull))
+                fields["cross"], fields["gram"] = self._hessian(cross, rows, known, renewed)
+        base_gradient = base_gradient.dot(self.base_root)
+        fields.update(deviance=deviance, base_gradient=base_gradient)
+        fields["value"] = deviance - float(base_gradient.dot(base_gradient))
         if len(self.terms):
-            self.gradient = self.scaling.standardize(products, self.terms) - self.base_pull.dot(self.cross)
+            fields["gradient"] = self.objective.scaling.standardize(products, self.terms) - base_gradient.dot(
+                self.cross
+            )
+        return self
 
-    def _absorb_hessian(self, cross: Floats, rows: Floats, known: int, renewed: Ints) -> None:
-        standardize = self.scaling.standardize
+    def _hessian(self, cross: Floats, rows: Floats, known: int, renewed: Ints) -> tuple[Floats, Floats]:
+        """gram = X'HX - cross'cross: the Schur complement of the base model."""
+        standardize = self.objective.scaling.standardize
         cross = standardize(cross, renewed)
         columns = standardize(standardize(rows, self.terms).T, renewed)
-        self.cross = np.concatenate([self.cross, cross], axis=1) if known else cross
-        columns -= self.cross.T.dot(cross)
-        if known:
-            gram = np.empty((len(columns), len(columns)))
-            gram[:known, :known], gram[:, known:], gram[known:, :known] = self.gram, columns, columns[:known].T
-        self.gram = gram if known else columns
+        whole = np.concatenate([self.cross, cross], axis=1) if known else cross
+        columns -= whole.T.dot(cross)
+        if not known:
+            return whole, columns
+        gram = np.empty((len(columns), len(columns)))
+        gram[:known, :known], gram[:, known:], gram[known:, :known] = self.gram, columns, columns[:known].T
+        return whole, gram
 
 
 def inverse_root(gram: Floats) -> Floats:

@@ -4,8 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from bicsel.arrays import Floats
 from bicsel.engine.working_set import WorkingSet
+from bicsel.support.arrays import Floats
 
 
 class Residuals(Protocol):
@@ -17,16 +17,16 @@ class Residuals(Protocol):
     def mixed(self, shares: Floats) -> Floats:
         """The linear combinations that the rows of `shares` give."""
 
-    def pulls(self, known: int) -> Floats:
+    def gradients(self, known: int) -> Floats:
         """Their products with the standardized columns of the working set's terms past its first `known`."""
 
 
 def residuals_of(working: WorkingSet, coef: Floats, base_coef: Floats) -> Residuals:
-    return (_Implicit if working.problem.family.quadratic else _Explicit)(working, coef, base_coef)
+    return (_Implicit if working.quadratic.is_exact else _Explicit)(working, coef, base_coef)
 
 
 class _Implicit:
-    """Gaussian residuals are linear in the coefficients, so only the mixtures that a pass needs are ever formed."""
+    """Least-squares residuals are linear in the coefficients, so only the mixtures that a pass needs are ever formed."""
 
     def __init__(self, working: WorkingSet, coef: Floats, base_coef: Floats) -> None:
         self.working, self.coef, self.base_coef = working, coef, base_coef
@@ -46,7 +46,7 @@ class _Implicit:
             row += share * family.y
         return rows if family.weights is None else np.multiply(rows, family.weights, out=rows)
 
-    def pulls(self, known: int) -> Floats:
+    def gradients(self, known: int) -> Floats:
         quadratic = self.working.quadratic
         first = quadratic.starts[known]
         return quadratic.gradient[first:] - (self.coef - quadratic.anchor[:first]) @ quadratic.gram[:first, first:]
@@ -60,7 +60,7 @@ class _Explicit:
         self.working, self.rows = working, working.quadratic.linear_predictor(coef, base_coef)
         weighted = basis if family.weights is None else basis * family.weights
         for row in self.rows:
-            residual = family.local(row).residual
+            residual = family.derivatives(row).residual
             np.subtract(residual, basis.dot(residual).dot(weighted), out=row)
 
     def gram(self) -> Floats:
@@ -71,7 +71,7 @@ class _Explicit:
     def mixed(self, shares: Floats) -> Floats:
         return shares @ self.rows
 
-    def pulls(self, known: int) -> Floats:
+    def gradients(self, known: int) -> Floats:
         quadratic = self.working.quadratic
-        products = quadratic.source.inner(quadratic.columns[quadratic.starts[known] :], self.rows)
-        return quadratic.scaling.standardize(products, quadratic.terms[known:])
+        products = quadratic.objective.design.inner(quadratic.columns[quadratic.starts[known] :], self.rows)
+        return quadratic.objective.scaling.standardize(products, quadratic.terms[known:])

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import Design
-from bicsel.engine.errors import NotFinite
+from bicsel.errors import NotFinite
 from bicsel.kernels.scaling import standardize, term_norms, transform
-from bicsel.parallel import shares, spread
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.parallel import shares, spread
 
 
 class Scaling:

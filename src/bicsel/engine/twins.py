@@ -1,16 +1,16 @@
-"""Terms that are copies of each other, found by sorting fingerprints, and rows that are."""
+"""Terms that are copies of each other, found by sorting sketches, and rows that are."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.base import Design
-from bicsel.design.prints import block_prints, column_keys, scrambled
+from bicsel.design.hashes import block_hashes, column_keys, scrambled
 from bicsel.kernels.scaling import find_twins
+from bicsel.support.arrays import Floats, Ints
 
-NEAR = 2e-5  # fingerprints have unit spread; copies that went through float32 still agree this well
-SAME = 1e-11  # fingerprints this close need no second look
+NEAR = 2e-5  # sketches have unit spread; copies that went through float32 still agree this well
+SAME = 1e-11  # sketches this close need no second look
 _NOISE = np.random.default_rng(0).standard_normal((2, 512))
 
 
@@ -19,12 +19,12 @@ def probes(length: int) -> Floats:
     return _NOISE[:, :length] if length <= _NOISE.shape[1] else np.random.default_rng(0).standard_normal((2, length))
 
 
-def twin_terms(prints: Floats, positions: Ints, confirm: Callable[[Ints, Ints], np.ndarray]) -> dict[int, list[int]]:
-    """The later copies of each term that has any. A term's `prints` are the lengths of its products with probes."""
+def twin_terms(sketches: Floats, positions: Ints, confirm: Callable[[Ints, Ints], np.ndarray]) -> dict[int, list[int]]:
+    """The later copies of each term that has any. A term's `sketches` are the lengths of its products with probes."""
     families: dict[int, list[int]] = {}
-    order = prints[0].argsort()
-    while len(copies := ((twins := find_twins(prints, order, NEAR)) >= 0).nonzero()[0]):
-        sure = np.abs(prints[:, copies] - prints[:, twins[copies]]).max(axis=0) < SAME
+    order = sketches[0].argsort()
+    while len(copies := ((twins := find_twins(sketches, order, NEAR)) >= 0).nonzero()[0]):
+        sure = np.abs(sketches[:, copies] - sketches[:, twins[copies]]).max(axis=0) < SAME
         doubtful = np.flatnonzero(~sure)
         for at in range(0, len(doubtful), 64):
             batch = doubtful[at : at + 64]
@@ -42,9 +42,9 @@ def distinct_rows(design: Design, columns: Ints, responses: Floats, enough: int)
     count = int(np.count_nonzero(head[1:] != head[:-1])) + 1
     if count > enough or count == len(responses):
         return count
-    keys, prints = column_keys(len(columns)), scrambled(responses[: 16 * enough + 1024])
-    corner = design.block(slice(0, len(prints)), columns[:48])  # nearly always settles it
-    count = len(np.unique(prints + block_prints(corner, keys[:48])))
+    keys, hashes = column_keys(len(columns)), scrambled(responses[: 16 * enough + 1024])
+    corner = design.block(slice(0, len(hashes)), columns[:48])  # nearly always settles it
+    count = len(np.unique(hashes + block_hashes(corner, keys[:48])))
     if count > enough or count == len(responses):
         return count
-    return len(np.unique(scrambled(responses) + design.row_prints(columns, keys)))
+    return len(np.unique(scrambled(responses) + design.row_hashes(columns, keys)))

@@ -1,14 +1,31 @@
-"""Each kind of response as its deviance and that deviance's first two derivatives in the linear predictor."""
+"""Each kind of response, in one file: its checks, its deviance and derivatives, its mean, its metrics and its words."""
 
-from bicsel.arrays import Floats
-from bicsel.families.base import Family
-from bicsel.families.cox import Cox
-from bicsel.families.exponential import Binomial, Gaussian, Poisson
-from bicsel.inputs.table import Response
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-_FAMILIES: dict[str, type[Family]] = {"gaussian": Gaussian, "binomial": Binomial, "poisson": Poisson, "cox": Cox}
+from bicsel.support.checks import require_choice
+
+if TYPE_CHECKING:
+    from bicsel.data.table import Table
+    from bicsel.families.base import Family
+
+# Each family's class, in the module of the family's name. They load on first use, so that `bicsel --help` needs none.
+FAMILIES = {"gaussian": "Gaussian", "binomial": "Binomial", "poisson": "Poisson", "cox": "Cox"}
 
 
-def family_of(response: Response, share: Floats | None = None) -> Family:
-    """`share` multiplies the rows' counts; its zeros hold rows out."""
-    return _FAMILIES[response.family](response, share)
+def family_named(name: str) -> "type[Family]":
+    require_choice("family", name, FAMILIES)
+    return _load(name)
+
+
+def family_for(table: "Table", name: str) -> "Family":
+    """With "auto", the last of `FAMILIES` that suits the response."""
+    kinds = map(_load, reversed(FAMILIES))
+    kind = next(kind for kind in kinds if kind.suits(table.response)) if name == "auto" else family_named(name)
+    return kind(table.response, table.rows)
+
+
+@cache
+def _load(name: str) -> "type[Family]":
+    return getattr(import_module(f"bicsel.families.{name.replace('-', '_')}"), FAMILIES[name])

@@ -1,24 +1,47 @@
-"""What the engine asks of a family."""
+"""All that the rest of bicsel may ask of a family."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
-from bicsel.arrays import Floats
+import numpy as np
+
+from bicsel.data.response import Form, Response
+from bicsel.data.rows import Rows
+from bicsel.errors import InputError
 from bicsel.families.products import weighted_gram
-from bicsel.inputs.table import Response
+from bicsel.io.vectors import as_floats
+from bicsel.support.arrays import Flags, Floats
+from bicsel.support.words import counted
+
+LARGEST_EXPONENT = 300.0  # keeps a wild Newton step finite, so that it can be halved
+_LEAST_MEAN_COUNT = 0.9  # not 1, so that a fold of weights that average 1 is accepted
+
+Totals = dict[str, tuple[float, float]]  # by measure: a sum over held-out rows or pairs, and their weight
+
+
+class Words(NamedTuple):
+    model: str
+    scale: str | None = None  # of the linear predictor, unless that is the response's own
+    ratio: str | None = None  # what the exponential of a coefficient is
+    explained: str | None = "deviance"  # of which a model explains a share, where such a share means something
+    residual: str = "Pearson residual"
+    deviance: str = "the deviance"  # L in a criterion
+    size: str = "the sample size"  # n in a criterion
 
 
 @dataclass(slots=True)
-class Local:
+class Derivatives:
     """The deviance at one linear predictor, minus half its gradient, and half its Hessian. Weights are included."""
 
     deviance: float
     residual: Floats
     curvature: Floats | None  # the Hessian's diagonal; None for all ones
 
-    def bend(self, block: Floats) -> Floats:
-        """The Hessian times each row of `block`."""
+    def hessian_times(self, block: Floats) -> Floats:
+        """Each row of `block`, times the Hessian."""
         return block if self.curvature is None else block * self.curvature
 
     def gram(self, block: Floats, known: int) -> Floats:
@@ -27,47 +50,149 @@ class Local:
 
 
 class Family(ABC):
-    """A response with its weights, which are scaled to sum to the number of rows, repeats included."""
+    """A checked response with its weights, which are scaled to sum to the number of rows, repeats included."""
 
-    quadratic = False  # whether one Newton step is exact
-    rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
+    name: ClassVar[str]
+    words: ClassVar[Words]
+    form: ClassVar[Form] = "numbers"
+    lowest: ClassVar[float] = -math.inf  # that a response can be
+    is_quadratic = False  # whether the deviance is weighted least squares, so that one Newton step is exact
+    has_scale: ClassVar[bool] = False  # whether the noise's size is estimated: scores use its log, and intervals t
+    can_separate: ClassVar[bool] = True  # whether estimates can be infinite, which `firth` then mends
+    runaway_share: ClassVar[float] = 0.0  # of the null deviance, which only such estimates can bring the deviance below
+    has_outliers: ClassVar[bool] = False  # whether one row's response can outweigh all the others'
+    may_be_overdispersed: ClassVar[bool] = False
+    is_rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
     has_intercept: ClassVar[bool] = True
 
-    def __init__(self, response: Response, share: Floats | None) -> None:
-        self.name, self.y = response.family, response.values
-        # Copies, since a result reads them again later, by when their owner may have changed them.
-        self.offset = None if response.offset is None else response.offset.copy()
-        self.counts = None if response.counts is None else response.counts.copy()
-        if share is not None:
-            self.counts = share if self.counts is None else share * self.counts
-        self.rows = float(len(self.y) if self.counts is None else self.counts.sum())
+    y: Floats  # in whatever form `at` wants it; the last axis runs over the rows
+    shift = 0.0  # taken off the response, and so off the intercept
+    spread = 1.0  # the unit of the linear predictor, for a penalty that needs one
+    labels: tuple[Any, ...] | None = None  # the user's values for the classes
+    strata: Floats | None = None  # what a split of the rows must deal out evenly
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, response: Response, rows: Rows) -> None:
+        self.response, self.rows, self.offset, self.counts = response, rows, rows.offset, rows.counts
+        if rows.count < 2:
+            raise InputError(f"That leaves {counted(rows.count, 'row')}, and a selection needs at least 2.")
+        self.total = float(rows.count if self.counts is None else self.counts.sum())
+        if self.counts is not None and self.total < _LEAST_MEAN_COUNT * np.count_nonzero(self.counts):
+            raise InputError(
+                f"The counts (sample_weight in scikit-learn) average {self.counts.mean():.3g}, too small to say how "
+                "often each row was seen. Scale them to average 1, or give relative weights as `weights` to select."
+            )
         self.weights, self.efficiency = self.counts, 1.0
-        if response.weights is not None:
-            relative = response.weights / response.weights.max()
+        if rows.weights is not None:
+            relative = rows.weights / rows.weights.max()
             weights = relative if self.counts is None else relative * self.counts
-            self.efficiency = float(weights.sum() ** 2 / (weights @ relative) / self.rows)  # Kish's effective share
-            self.weights = weights * (self.rows / weights.sum())
-        self.n = self.rows  # what a penalty counts
-        self.shift = 0.0  # taken off the response, and so off the intercept
+            self.efficiency = float(weights.sum() ** 2 / (weights @ relative) / self.total)  # Kish's effective share
+            self.weights = weights * (self.total / weights.sum())
+        self.n = self.total  # what a criterion counts
+
+    # What a family has to say.
+
+    @staticmethod
+    def suits(response: Response) -> bool:
+        """Whether family="auto" should take it."""
+        return False
 
     @abstractmethod
-    def at(self, eta: Floats, y: Floats, weights: Floats | None) -> Local:
+    def at(self, eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
         """For some rows, given their linear predictor with the offset in it, and their part of `y` and `weights`.
 
         A rowwise family makes this a static method, so that it travels to a worker without the whole response.
         """
 
-    def local(self, eta: Floats) -> Local:
-        """For all rows, given the linear predictor without the offset."""
-        return self.at(eta if self.offset is None else eta + self.offset, self.y, self.weights)
-
     @abstractmethod
     def first_intercept(self) -> float:
         """A start for Newton's method."""
 
+    @staticmethod
+    @abstractmethod
+    def predict(eta: Floats) -> Floats:
+        """The inverse link."""
+
+    # What it may say.
+
+    def measures(self, held: Floats, eta: Floats) -> Totals:
+        """Of how well `eta` predicts the share `held` of each row. The first is the deviance, under its usual name."""
+        return {"deviance": (float(self.held_out_deviance(held, [eta])[0]), float(self.weights_of(held).sum()))}
+
     def firth(self, eta: Floats, basis: Floats) -> Floats:
-        """What Firth's correction adds to the residual, given a basis of the model, orthonormal under the Hessian."""
+        """What Firth's correction adds to the residual, given a basis of the model, orthonormal under the Hessian.
+
+        That is half the gradient of log det(Hessian), taken here by central differences along each vector.
+        """
+        total = np.zeros(len(eta))
+        for vector in basis[:, None]:
+            step = 1e-4 / np.abs(vector).max()
+            ahead, behind = (self.derivatives(eta + sign * step * vector[0]).hessian_times(vector) for sign in (1, -1))
+            total += (ahead - behind)[0] / (4 * step)
+        return total
+
+    def events_in(self, rows: Flags) -> float:
+        """How many of these rows have the rarest outcome that a fit cannot do without."""
+        return math.inf
+
+    def dispersion(self, eta: Floats, spare: float) -> float:
+        """By what factor the variance clearly exceeds the model's, with `spare` residual df."""
+        return 1.0
+
+    def row_keys(self) -> Floats:
+        """A number for each row, equal just where the responses are."""
+        return np.atleast_2d(self.y)[0]
+
+    def row_scores(self, eta: Floats, block: Floats) -> Floats:
+        """Each row's part of the score for each column in `block`."""
+        return block * self.derivatives(eta).residual
+
+    def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Those that `words.residual` names, and the weight of each in a mean."""
+        at, repeats = self.derivatives(eta), np.ones(len(eta)) if self.counts is None else self.counts
+        return at.residual / np.sqrt(np.maximum(at.hessian_times(repeats), 1e-12)), repeats
+
+    def baseline_hazard(self, eta: Floats) -> tuple[Floats, Floats]:
+        """With no intercept: the event times, and the cumulative hazard at each for a linear predictor of zero."""
         raise NotImplementedError
 
-    def mean(self, values: Floats) -> float:
-        return float(values.sum() if self.weights is None else values @ self.weights) / self.rows
+    @staticmethod
+    def label_faults(labels: tuple[Any, ...] | None) -> Iterator[str]:
+        """What is wrong with the labels in a model file."""
+        yield from ()
+
+    # What follows from that.
+
+    def derivatives(self, eta: Floats) -> Derivatives:
+        """For all rows, given the linear predictor without the offset."""
+        return self.at(self.with_offset(eta), self.y, self.weights)
+
+    def with_offset(self, eta: Floats) -> Floats:
+        return eta if self.offset is None else eta + self.offset
+
+    def on(self, share: Floats) -> Self:
+        """With this share of each row's repeats. Its zeros hold rows out."""
+        return type(self)(self.response, self.rows.times(share))
+
+    def weights_of(self, share: Floats) -> Floats:
+        return share if self.weights is None else share * self.weights
+
+    def held_out_deviance(self, held: Floats, etas: Any) -> Floats:
+        """What the share `held` of each row adds to the others' deviance (Verweij and van Houwelingen), for each eta."""
+        if self.is_rowwise:
+            weights = self.weights_of(held)
+            return np.array([self.at(self.with_offset(eta), self.y, weights).deviance for eta in etas])
+        others = self.on(1 - held)
+        scale = self.weights_of(1 - held).sum() / others.total  # each family scales its weights to its own rows
+        return np.array([self.derivatives(eta).deviance - scale * others.derivatives(eta).deviance for eta in etas])
+
+    def average(self, values: Floats) -> float:
+        return float(values.sum() if self.weights is None else values @ self.weights) / self.total
+
+    def numbers(self, remedy: str = "") -> Floats:
+        """A copy of the response, none of which may be under `lowest`."""
+        y: Any = self.response.y
+        values = np.array(as_floats(y.values))
+        if self.lowest > -math.inf:
+            y._replace(values=values).refuse(values < self.lowest, remedy, self.rows.name)
+        return values

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from bicsel.arrays import Floats
-from bicsel.kernels.gram import HAS_WIDE_REGISTERS, symmetric_rows
+from bicsel.support.arrays import Floats
 
 WORTH_COMPILING = 2e6  # multiplications; a small fit should not wait for one more kernel
 
@@ -18,16 +17,22 @@ def weighted_gram(block: Floats, weights: Floats | None, known: int) -> Floats:
     return block[known:] @ block.T  # with none known, numpy sees the symmetry and halves the work
 
 
-def symmetric_product(bent: Floats, block: Floats) -> Floats:
-    """bent @ block.T, where that is known to be symmetric."""
-    return _by_kernel(block, bent, np.empty(0), 0) if _suits_kernel(block) else bent @ block.T
+def symmetric_product(left: Floats, block: Floats) -> Floats:
+    """left @ block.T, where that is known to be symmetric."""
+    return _by_kernel(block, left, np.empty(0), 0) if _suits_kernel(block) else left @ block.T
 
 
 def _suits_kernel(block: Floats) -> bool:
-    return HAS_WIDE_REGISTERS and len(block) * block.size > WORTH_COMPILING and min(block.strides) > 0
+    if len(block) * block.size <= WORTH_COMPILING or min(block.strides) <= 0:
+        return False
+    from bicsel.kernels.gram import HAS_WIDE_REGISTERS  # not at the top, so that a prediction needs no compiler
+
+    return HAS_WIDE_REGISTERS
 
 
 def _by_kernel(block: Floats, other: Floats, weights: Floats, known: int) -> Floats:
+    from bicsel.kernels.gram import symmetric_rows
+
     (count, length), steps = block.shape, (block.strides[0] // 8, block.strides[1] // 8)
     values = as_strided(block, ((count - 1) * steps[0] + (length - 1) * steps[1] + 1,), (8,), writeable=False)
     other = as_strided(other.ravel(), writeable=False)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.frames import (
     ANCHOR,
     COLUMNS,
@@ -37,6 +36,7 @@ from bicsel.kernels.frames import (
 from bicsel.kernels.jit import kernel, step
 from bicsel.kernels.scores import BY_DF, FORM, MARGINAL, M, N, score, threshold
 from bicsel.kernels.supports import ALIASED, solve_support
+from bicsel.support.arrays import Floats, Ints
 
 TIE = 1e-7  # scores this close are equal
 SMALL = 128  # columns; a frame up to this size is rebuilt at every node
@@ -176,7 +176,7 @@ def tree_arrays(m: int, p: int, max_terms: int) -> tuple[tuple[Any, ...], tuple[
 
 
 @kernel
-def plant(
+def write_root(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints,
     pool: Floats, counts: Ints, indices: Ints, values: Floats, nodes: Ints, points: Floats,
 ) -> None:  # fmt: skip

@@ -5,9 +5,9 @@ D is constant within each term. The matrices here use only their upper triangles
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import step
 from bicsel.kernels.supports import ALIASED, add_multiple, dot
+from bicsel.support.arrays import Floats, Ints
 
 BARRIER = 0.005  # its weight beside the bound, in prices of one term
 
@@ -92,7 +92,7 @@ def make_valid(gram: Floats, starts: Ints, diagonal: Floats, factor: Floats) -> 
 
 @step
 def tune_diagonal(
-    gram: Floats, starts: Ints, coef: Floats, pull: Floats, price: float, inverse: Floats, diagonal: Floats
+    gram: Floats, starts: Ints, coef: Floats, grad: Floats, price: float, inverse: Floats, diagonal: Floats
 ) -> None:
     """Move D's room to the terms that the relaxation half includes, for the bound leaks only through those.
 
@@ -104,7 +104,7 @@ def tune_diagonal(
         first, last, now = starts[t], starts[t + 1], diagonal[t]
         reach, curvature, tight, mean = 0.0, np.inf, 0.0, 0.0
         for c in range(first, last):
-            z, total = pull[c] + gram[c, c] * coef[c], 0.0
+            z, total = grad[c] + gram[c, c] * coef[c], 0.0
             for b in range(first, last):
                 total += abs(inverse[min(b, c), max(b, c)])
             reach, curvature, tight = reach + z * z, min(curvature, gram[c, c]), max(tight, total)

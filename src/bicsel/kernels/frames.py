@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.descent import bound_curvatures, descend
 from bicsel.kernels.diagonal import eliminate, first_diagonal, invert, make_valid, tune_diagonal
 from bicsel.kernels.jit import step
 from bicsel.kernels.supports import ALIASED, dot, gradient_at
+from bicsel.support.arrays import Floats, Ints
 
 FREE = -1
 EPSILON = 2.3e-16
@@ -147,35 +147,35 @@ def relax(
     gram = pool[counts[frame, OFFSET] :][: width * width].reshape(width, width)
     terms, local, columns = indices[frame, TERMS], indices[frame, STARTS, : total + 1], indices[frame, COLUMNS]
     gradient, anchor, diagonal = values[frame, GRADIENT], values[frame, ANCHOR], values[frame, DIAGONAL]
-    coef, pull, levels, curvatures = vectors[0, :width], vectors[1], vectors[2], vectors[3]
+    coef, grad, lambdas, curvatures = vectors[0, :width], vectors[1], vectors[2], vectors[3]
     for t in range(total):
         state = node[terms[t]]
-        levels[t] = np.inf if state == 0 else 0.0
+        lambdas[t] = np.inf if state == 0 else 0.0
         if state == FREE:
-            levels[t] = np.sqrt((price + rate * min(surpluses[starts[terms[t] + 1] - 1], 1e3)) * diagonal[t])
+            lambdas[t] = np.sqrt((price + rate * min(surpluses[starts[terms[t] + 1] - 1], 1e3)) * diagonal[t])
         for c in range(local[t], local[t + 1]):
             coef[c] = relaxed[columns[c]] if state else 0.0
-    gradient_at(gram, gradient, anchor, coef, pull)
+    gradient_at(gram, gradient, anchor, coef, grad)
     bound_curvatures(gram, local, pieces, 1.0, diagonal, curvatures)
     _, work = descend(
-        gram, local, pieces, 1.0, levels, diagonal, curvatures, 2e-3 * np.sqrt(price), 30, coef, pull,
+        gram, local, pieces, 1.0, lambdas, diagonal, curvatures, 2e-3 * np.sqrt(price), 30, coef, grad,
         matrices[1], integers[0], vectors[4],
     )  # fmt: skip
-    gradient_at(gram, gradient, anchor, coef, pull)
+    gradient_at(gram, gradient, anchor, coef, grad)
     bound, magnitude = values[frame, NUMBERS, VALUE], 0.0
     for t in range(total):
         state, d, gain = node[terms[t]], diagonal[t], 0.0
         worth[t] = -np.inf
         for c in range(local[t], local[t + 1]):
             relaxed[columns[c]] = b = coef[c]
-            shift, z = b - anchor[c], pull[c] + d * b
-            bound, magnitude = bound - shift * (gradient[c] + pull[c]), magnitude + shift * shift
+            shift, z = b - anchor[c], grad[c] + d * b
+            bound, magnitude = bound - shift * (gradient[c] + grad[c]), magnitude + shift * shift
             if state == FREE:
-                bound, gain, magnitude = bound + b * (pull[c] + z), gain + z * z / d, magnitude + b * b
+                bound, gain, magnitude = bound + b * (grad[c] + z), gain + z * z / d, magnitude + b * b
                 # Dead columns are not in the frame, so this one stands for every size up to the next live one.
                 for end in range(columns[c], columns[c + 1] if c + 1 < local[t + 1] else starts[terms[t] + 1]):
                     if surpluses[end] < np.inf:
                         worth[t] = max(worth[t], gain * (1 + 1e-9) - rate * surpluses[end])
             elif state:
-                bound -= pull[c] * pull[c] / d
+                bound -= grad[c] * grad[c] / d
     return bound - values[frame, NUMBERS, MARGIN] - 64 * EPSILON * width * magnitude, work

@@ -1,14 +1,14 @@
 """What every term would gain by entering a model, or by replacing one of its terms, all at once.
 
-For each column, `pull` is its product with the residual, `own` holds its term's Gram matrix net of the model, and
+For each column, `grad` is its product with the residual, `own` holds its term's Gram matrix net of the model, and
 `regress` its coefficients on the model's columns. `inverse` is the inverse of the model's Gram matrix.
 """
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.supports import ALIASED, add_multiple, append, dot, forward
+from bicsel.support.arrays import Floats, Ints
 
 LANES = 32  # terms
 
@@ -64,7 +64,7 @@ def cost_of_leaving(
 def _eliminate_lanes(width: int, count: int, lanes: Floats) -> None:
     """Sweep `count` terms of one width side by side, so that the loops run along terms and vectorize.
 
-    Rows of `lanes`: each column's pull, which becomes the gain so far; its rank so far; scratch; the block's cells.
+    Rows of `lanes`: each column's grad, which becomes the gain so far; its rank so far; scratch; the block's cells.
     """
     for a in range(width):
         z, rank, share, pivots = lanes[a], lanes[width + a], lanes[2 * width], lanes[2 * width + 1 + a * width + a]
@@ -88,20 +88,20 @@ def _eliminate_lanes(width: int, count: int, lanes: Floats) -> None:
 
 @step
 def entry_gains(
-    starts: Ints, pull: Floats, own: Floats, regress: Floats, rank: int, lower: Floats, slots: Ints, v: Floats,
+    starts: Ints, grad: Floats, own: Floats, regress: Floats, rank: int, lower: Floats, slots: Ints, v: Floats,
     freed: Floats, lanes: Floats, gain: Floats, added: Ints,
 ) -> None:  # fmt: skip
     """Per column, the fall in deviance and the rank that its term adds up to there, once `slots[:rank]` have left."""
-    m = len(pull)
+    m = len(grad)
     if len(own) == len(starts) - 1 and rank <= 1:
-        row = regress[slots[0]] if rank else pull
+        row = regress[slots[0]] if rank else grad
         share, spread = (v[0] / lower[0, 0], 1 / lower[0, 0] ** 2) if rank else (0.0, 0.0)
         for c in range(m):
-            z, variance = pull[c] + share * row[c], own[c] + spread * row[c] * row[c]
+            z, variance = grad[c] + share * row[c], own[c] + spread * row[c] * row[c]
             gain[c], added[c] = z * z / variance if variance > ALIASED else 0.0, variance > ALIASED
         return
     for c in range(m):
-        gain[c] = pull[c]
+        gain[c] = grad[c]
     for a in range(rank):  # the directions that the leaving term frees
         row = freed[a]
         for c in range(m):
@@ -139,14 +139,14 @@ def entry_gains(
 
 @allocating_kernel
 def outside_gains(
-    starts: Ints, pull: Floats, base_cross: Floats, cross: Floats, regress: Floats, variance: float, prices: Floats,
+    starts: Ints, grad: Floats, base_cross: Floats, cross: Floats, regress: Floats, variance: float, prices: Floats,
     inverse: Floats, coef: Floats, owners: Ints, refunds: Floats, adding: Floats, swapping: Floats,
 ) -> None:  # fmt: skip
     """For terms outside the working set: the best gain net of `prices` from adding each, and from swapping it in.
 
     The cross products are with the base model and with the model's columns. `refunds` has each model term's price.
     """
-    m, (cells, room), widest = len(pull), lane_room(starts), max(len(owners), 1)
+    m, (cells, room), widest = len(grad), lane_room(starts), max(len(owners), 1)
     own, lanes, gain, added = np.empty(cells), np.empty(room), np.empty(m), np.empty(m, np.int64)
     lower, slots, v = np.empty((widest, widest)), np.empty(widest, np.int64), np.empty(widest)
     freed = np.empty((widest, m))
@@ -163,7 +163,7 @@ def outside_gains(
         add_outer(own, starts, -1.0, cross[i], regress[i])
     for term in range(-1, len(refunds)):
         rank = cost_of_leaving(inverse, coef, owners, term, lower, slots, v)
-        entry_gains(starts, pull, own, regress, rank, lower, slots, v, freed, lanes, gain, added)
+        entry_gains(starts, grad, own, regress, rank, lower, slots, v, freed, lanes, gain, added)
         out, rest = (adding, 0.0) if term < 0 else (swapping, refunds[term] - dot(v, v, rank))
         for t in range(len(starts) - 1):
             for c in range(starts[t], starts[t + 1]):

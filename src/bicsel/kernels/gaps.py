@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats
 from bicsel.kernels.jit import kernel
+from bicsel.support.arrays import Floats
 
 
 @kernel

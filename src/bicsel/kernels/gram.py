@@ -6,9 +6,9 @@ There it matches the best BLAS on wide blocks and beats it on narrow ones, and w
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
-from bicsel.arrays import Floats
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.products import tile_sums
+from bicsel.support.arrays import Floats
 
 HAS_WIDE_REGISTERS = bool(get_host_cpu_features().get("avx512f", False))
 PANEL = 192  # columns of a packed tile that fit the second-level cache

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.supports import add_multiple, append, backward, forward, gradient_at
+from bicsel.support.arrays import Floats, Ints
 
 
 @step
 def record(
-    gradient: Floats, anchor: Floats, value: float, starts: Ints, coef: Floats, pull: Floats, out: Floats, sizes: Ints
+    gradient: Floats, anchor: Floats, value: float, starts: Ints, coef: Floats, grad: Floats, out: Floats, sizes: Ints
 ) -> tuple[float, int]:
-    """Copy out a point of a path, whose gradient is `pull`. Returns its deviance and its number of terms."""
+    """Copy out a point of a path, whose gradient is `grad`. Returns its deviance and its number of terms."""
     deviance, terms = value, 0
     for t in range(len(sizes)):
         sizes[t] = 0
         for c in range(starts[t], starts[t + 1]):
             out[c] = coef[c]
-            deviance -= (coef[c] - anchor[c]) * (gradient[c] + pull[c])
+            deviance -= (coef[c] - anchor[c]) * (gradient[c] + grad[c])
             if coef[c]:
                 sizes[t] = starts[t + 1] - starts[t]
         terms += sizes[t] > 0
@@ -25,17 +25,15 @@ def record(
 
 
 @step
-def _next_entry(
-    pull: Floats, drift: Floats, factors: Floats, level: float, sign: Floats, left: int
-) -> tuple[float, int]:
+def _next_entry(grad: Floats, drift: Floats, factors: Floats, lam: float, sign: Floats, left: int) -> tuple[float, int]:
     """How far lambda can fall before another column's gradient reaches its penalty, and which column that is."""
-    fall, entering = level, -1
-    for c in range(len(pull)):
+    fall, entering = lam, -1
+    for c in range(len(grad)):
         if sign[c] == 0:
             for side in (1.0, -1.0):
-                room, rate = max(level * factors[c] - side * pull[c], 0.0), factors[c] - side * drift[c]
+                room, rate = max(lam * factors[c] - side * grad[c], 0.0), factors[c] - side * drift[c]
                 # The column that has just left is still on its bound, but moving away from it.
-                if rate > 1e-11 * factors[c] and room < fall * rate and not (c == left and side * pull[c] > 0):
+                if rate > 1e-11 * factors[c] and room < fall * rate and not (c == left and side * grad[c] > 0):
                     fall, entering = room / rate, c
     return fall, entering
 
@@ -43,16 +41,16 @@ def _next_entry(
 @allocating_kernel
 def trace_knots(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, factors: Floats,
-    level: float, start: Floats, most_points: int, most_terms: int,
+    lam: float, start: Floats, most_points: int, most_terms: int,
 ) -> tuple[Floats, Floats, Ints, Floats]:  # fmt: skip
-    """The knots that follow the point `start` at lambda = `level`: their lambdas, coefficients, sizes and deviances."""
+    """The knots that follow the point `start` at lambda = `lam`: their lambdas, coefficients, sizes and deviances."""
     m = len(gram)
-    levels, deviance = np.empty(most_points), np.empty(most_points)
+    lambdas, deviance = np.empty(most_points), np.empty(most_points)
     points, sizes = np.empty((most_points, m)), np.empty((most_points, m), np.int64)
     room = min(m, most_terms + most_points + 2)
     lower, order, direction = np.empty((room, room)), np.empty(room, np.int64), np.empty(room)
-    coef, pull, drift, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)  # sign 0 is out, and nan is aliased
-    gradient_at(gram, gradient, anchor, start, pull)
+    coef, grad, drift, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)  # sign 0 is out, and nan is aliased
+    gradient_at(gram, gradient, anchor, start, grad)
     size = count = 0
     for c in range(m):
         coef[c], sign[c] = start[c], 0.0
@@ -68,7 +66,7 @@ def trace_knots(
         drift.fill(0.0)
         for i in range(size):
             add_multiple(drift, direction[i], gram[order[i]], m)
-        fall, entering = _next_entry(pull, drift, factors, level, sign, left)
+        fall, entering = _next_entry(grad, drift, factors, lam, sign, left)
         if entering >= 0 and not (size < room and append(lower, size, gram, order, entering)):
             sign[entering] = np.nan
             continue
@@ -76,12 +74,12 @@ def trace_knots(
         for i in range(size):
             if direction[i] * sign[order[i]] < 0 and abs(coef[order[i]]) <= fall * abs(direction[i]):
                 fall, leaving = abs(coef[order[i]] / direction[i]), i
-        moved = fall > 1e-12 * level
+        moved = fall > 1e-12 * lam
         if moved:
             for i in range(size):
                 coef[order[i]] += fall * direction[i]
-            add_multiple(pull, -fall, drift, m)
-            level -= fall
+            add_multiple(grad, -fall, drift, m)
+            lam -= fall
         left = -1
         if leaving >= 0:
             left, rest, size = order[leaving], size, leaving
@@ -92,12 +90,12 @@ def trace_knots(
                 if sign[c] != sign[c]:
                     sign[c] = 0.0
         elif entering >= 0:
-            sign[entering] = 1.0 if pull[entering] > 0 else -1.0
+            sign[entering] = 1.0 if grad[entering] > 0 else -1.0
             size += 1
         if moved:
-            levels[count] = level
-            deviance[count], terms = record(gradient, anchor, value, starts, coef, pull, points[count], sizes[count])
+            lambdas[count] = lam
+            deviance[count], terms = record(gradient, anchor, value, starts, coef, grad, points[count], sizes[count])
             count += 1
-            if count == most_points or terms > most_terms or level <= 0:
+            if count == most_points or terms > most_terms or lam <= 0:
                 break
-    return levels[:count], points[:count], sizes[:count], deviance[:count]
+    return lambdas[:count], points[:count], sizes[:count], deviance[:count]

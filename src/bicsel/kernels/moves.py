@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.gains import add_outer, cost_of_leaving, entry_gains, lane_room
 from bicsel.kernels.jit import allocating_kernel, allocating_step, step
 from bicsel.kernels.scores import score
 from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
+from bicsel.support.arrays import Floats, Ints
 
 BETTER = 1e-7  # a smaller fall in the score is a tie
 DEVIANCE, CHARGE, PEAK, VALUE, WORK = range(5)
 DF, TERMS, SKIPPED = range(3)
 
 
-class Fit(NamedTuple):
-    """A problem, and the least-squares fit of the current model in the form that `gains` describes."""
+class Sweep(NamedTuple):
+    """A problem, and the least-squares fit of the current model as the sweep operator keeps it; see `gains`."""
 
     gram: Floats
     gradient: Floats
@@ -31,7 +31,7 @@ class Fit(NamedTuple):
     columns: Ints  # by slot; row 1 has their terms, and rows 2 and 3 are scratch
     inverse: Floats
     regress: Floats
-    vectors: Floats  # coefficients by slot, pull, and two rows of scratch
+    vectors: Floats  # coefficients by slot, grad, and two rows of scratch
     own: Floats
     lanes: Floats
     lower: Floats
@@ -41,16 +41,16 @@ class Fit(NamedTuple):
 
 
 @allocating_step
-def new_fit(
+def new_sweep(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats
-) -> Fit:
+) -> Sweep:
     m, widest, (cells, lanes) = len(gram), 1, lane_room(starts)
     for t in range(len(starts) - 1):
         widest = max(widest, starts[t + 1] - starts[t])
     room, totals = min(m, rule.shape[1] + 2 * widest) + 1, np.empty(5)
     totals[VALUE], totals[WORK] = value, 0.0
     sizes, columns = np.empty(len(starts) - 1, np.int64), np.empty((4, m + 2), np.int64)
-    return Fit(
+    return Sweep(
         gram, gradient, anchor, starts, charges, rule, sizes, columns, np.empty((room, room)), np.empty((room, m)),
         np.empty((4, m + 2)), np.empty(cells), np.empty(lanes), np.empty((room, room)), np.empty((widest, m)),
         totals, np.empty(3, np.int64),
@@ -58,11 +58,11 @@ def new_fit(
 
 
 @step
-def _add_column(fit: Fit, column: int, term: int) -> bool:
+def _add_column(fit: Sweep, column: int, term: int) -> bool:
     k, m, inverse, regress = fit.counts[DF], len(fit.gram), fit.inverse, fit.regress
     if k + 1 >= len(inverse) and len(inverse) <= m:
         return False
-    coef, pull, row, products = fit.vectors[0], fit.vectors[1], regress[k], fit.gram[column]
+    coef, grad, row, products = fit.vectors[0], fit.vectors[1], regress[k], fit.gram[column]
     for c in range(m):
         row[c] = products[c]
     for i in range(k):
@@ -72,7 +72,7 @@ def _add_column(fit: Fit, column: int, term: int) -> bool:
         return False
     for c in range(m):
         row[c] /= pivot
-    coef[k], inverse[k, k] = pull[column] / pivot, 1 / pivot
+    coef[k], inverse[k, k] = grad[column] / pivot, 1 / pivot
     for i in range(k):
         inverse[k, i] = -regress[i, column] / pivot
     for i in range(k):
@@ -80,7 +80,7 @@ def _add_column(fit: Fit, column: int, term: int) -> bool:
         add_multiple(regress[i], -share, row, m)
         add_multiple(inverse[i], -share, inverse[k], k)
         coef[i], inverse[i, k] = coef[i] - share * coef[k], inverse[k, i]
-    add_multiple(pull, -pivot * coef[k], row, m)
+    add_multiple(grad, -pivot * coef[k], row, m)
     add_outer(fit.own, fit.starts, -pivot, row, row)
     fit.totals[DEVIANCE] -= pivot * coef[k] ** 2
     fit.columns[0, k], fit.columns[1, k], fit.counts[DF] = column, term, k + 1
@@ -89,7 +89,7 @@ def _add_column(fit: Fit, column: int, term: int) -> bool:
 
 
 @step
-def _drop_slot(fit: Fit, slot: int) -> None:
+def _drop_slot(fit: Sweep, slot: int) -> None:
     last, m, inverse, regress = fit.counts[DF] - 1, len(fit.gram), fit.inverse, fit.regress
     coef, row, h = fit.vectors[0], regress[slot], inverse[slot, slot]
     add_multiple(fit.vectors[1], coef[slot] / h, row, m)
@@ -115,7 +115,7 @@ def _drop_slot(fit: Fit, slot: int) -> None:
 
 
 @step
-def load_model(fit: Fit, sizes: Ints) -> None:
+def load_model(fit: Sweep, sizes: Ints) -> None:
     """Fit a model from scratch."""
     m, starts, cell = len(fit.gram), fit.starts, 0
     order, coef = fit.columns[2], fit.vectors[2, :m]
@@ -146,7 +146,7 @@ def load_model(fit: Fit, sizes: Ints) -> None:
 
 
 @step
-def make_move(fit: Fit, leaving: int, entering: int, size: int) -> float:
+def make_move(fit: Sweep, leaving: int, entering: int, size: int) -> float:
     """Drop one term and add one, either of which may be -1, and return the new score."""
     starts, sizes, counts = fit.starts, fit.sizes, fit.counts
     if leaving >= 0:
@@ -174,7 +174,7 @@ def make_move(fit: Fit, leaving: int, entering: int, size: int) -> float:
 
 
 @step
-def _best_move(fit: Fit, leaving: int, enter: bool) -> tuple[float, int, int]:
+def _best_move(fit: Sweep, leaving: int, enter: bool) -> tuple[float, int, int]:
     """The score once `leaving` (or -1) has left and, with `enter`, the best term is in; that term, and its size."""
     m, starts, sizes, charges, k = len(fit.gram), fit.starts, fit.sizes, fit.charges, fit.counts[DF]
     slots, v, gain, added = fit.columns[2], fit.vectors[2], fit.vectors[3], fit.columns[3]
@@ -185,8 +185,8 @@ def _best_move(fit: Fit, leaving: int, enter: bool) -> tuple[float, int, int]:
         terms, charge = terms - 1, charge - charges[starts[leaving] + sizes[leaving] - 1]
     if not enter:
         return score(fit.rule, deviance, df, terms, charge), -1, 0
-    pull = fit.vectors[1, :m]
-    entry_gains(starts, pull, fit.own, fit.regress, rank, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
+    grad = fit.vectors[1, :m]
+    entry_gains(starts, grad, fit.own, fit.regress, rank, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
     fit.totals[WORK] += 12 * (m + 30) + (rank + 8) * (len(fit.own) - m)
     best, entering, size = np.inf, -1, 0
     top, top_added, top_charge = 0.0, 0, np.inf  # of the best so far: a candidate no better in all three is passed over
@@ -206,7 +206,7 @@ def _best_move(fit: Fit, leaving: int, enter: bool) -> tuple[float, int, int]:
 
 
 @step
-def _best_of(fit: Fit, leave: bool, enter: bool, careful: bool) -> tuple[float, int, int, int]:
+def _best_of(fit: Sweep, leave: bool, enter: bool, careful: bool) -> tuple[float, int, int, int]:
     """The best add, drop or swap. Where terms overlap, the formulas overstate a drop; `careful` then really drops."""
     best, leaving, entering, size = np.inf, -1, -1, 0
     for t in range(0 if leave else -1, len(fit.sizes) if leave else 0):
@@ -224,7 +224,7 @@ def _best_of(fit: Fit, leave: bool, enter: bool, careful: bool) -> tuple[float, 
 
 
 @step
-def _settle(fit: Fit, current: float, careful: bool, scores: Floats, models: Ints) -> float:
+def _settle(fit: Sweep, current: float, careful: bool, scores: Floats, models: Ints) -> float:
     """Make the best swap while one helps, and keep the model if it is the best of its number of terms."""
     before = np.inf
     for _ in range(200):
@@ -252,9 +252,9 @@ def _lowest(scores: Floats) -> int:
 
 
 @step
-def _best_pair(fit: Fit) -> tuple[int, int]:
+def _best_pair(fit: Sweep) -> tuple[int, int]:
     """The two single columns that gain most together. Terms that mask each other gain nothing alone."""
-    m, starts, pull, row, variances = len(fit.gram), fit.starts, fit.vectors[1], fit.vectors[2], fit.vectors[3]
+    m, starts, grad, row, variances = len(fit.gram), fit.starts, fit.vectors[1], fit.vectors[2], fit.vectors[3]
     cell, best, pair = 0, 0.0, (-1, -1)
     for t in range(len(fit.sizes)):
         free = not fit.sizes[t] and fit.charges[starts[t]] < np.inf and fit.own[cell] > ALIASED
@@ -267,10 +267,10 @@ def _best_pair(fit: Fit) -> tuple[int, int]:
                 row[c] = fit.gram[a, c]
             for slot in range(fit.counts[DF]):
                 add_multiple(row, -fit.gram[a, fit.columns[0, slot]], fit.regress[slot], a)
-            share, alone = pull[a] / va, pull[a] ** 2 / va
+            share, alone = grad[a] / va, grad[a] ** 2 / va
             for other in range(t):
                 b = np.uint64(starts[other])
-                z, left = pull[b] - share * row[b], variances[other] - row[b] * row[b] * (1 / va)
+                z, left = grad[b] - share * row[b], variances[other] - row[b] * row[b] * (1 / va)
                 if z * z > (best - alone) * left and left > ALIASED:
                     best, pair = alone + z * z / left, (t, other)
     fit.totals[WORK] += m * m * (fit.counts[DF] + 10) / 2
@@ -287,7 +287,7 @@ def explore(
     From each seed it swaps, and walks down. A model that leads the table is also walked up from, until it trails by
     `margin` and has `depth` df. The leader ends where no add, drop or swap, nor any pair of adds, improves on it.
     """
-    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
+    fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
     turn, polished = 0, np.inf
     while fit.totals[WORK] < budget or not turn:
         leader, polishing = _lowest(scores), turn >= len(seeds)
@@ -340,17 +340,11 @@ def explore(
 
 @allocating_kernel
 def neighbours(
-    gram: Floats,
-    gradient: Floats,
-    anchor: Floats,
-    value: float,
-    starts: Ints,
-    charges: Floats,
-    rule: Floats,
+    gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats,
     sizes: Ints,
-) -> Ints:
+) -> Ints:  # fmt: skip
     """Rows of (term that leaves, term that enters, its size): the best add, and each term's drop and best swap."""
-    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
+    fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
     load_model(fit, sizes)
     moves, count = np.empty((2 * fit.counts[TERMS] + 1, 3), np.int64), 0
     for t in range(-1, len(sizes)):

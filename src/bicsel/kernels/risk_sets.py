@@ -7,8 +7,8 @@ scale to time t's. Time t has the *ties* `tie_starts[t]` to `tie_starts[t + 1]`:
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, kernel, step
+from bicsel.support.arrays import Floats, Ints
 
 
 @kernel
@@ -63,7 +63,7 @@ def expect_events(
 
 
 @allocating_kernel
-def bend_by_risk_sets(
+def hessian_times(
     block: Floats, cells: Ints, risk: Floats, decay: Floats, expected: Floats, moments: Floats, out: Floats
 ) -> None:
     """The partial likelihood's Hessian times each row of `block`."""

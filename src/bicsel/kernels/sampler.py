@@ -6,11 +6,11 @@ over all terms and sizes. Adds, drops and swaps are thus one move, and two near 
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.gains import entry_gains
 from bicsel.kernels.jit import allocating_kernel, step
-from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Fit, load_model, make_move, new_fit
+from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Sweep, load_model, make_move, new_sweep
 from bicsel.kernels.scores import score
+from bicsel.support.arrays import Floats, Ints
 
 FRESH_START = 256  # steps after which the fit is made anew, so that rounding cannot build up
 
@@ -31,11 +31,11 @@ def _leaving(sizes: Ints, attention: Floats, draw: float) -> tuple[int, float]:
 
 
 @step
-def _entry_chances(fit: Fit, attention: Floats, rest: float, chances: Floats) -> None:
+def _entry_chances(fit: Sweep, attention: Floats, rest: float, chances: Floats) -> None:
     """By column, the chance that its term enters with the size that ends there. The last place is for no term."""
     m, starts, gain, added = len(fit.gram), fit.starts, fit.vectors[3], fit.columns[3]
-    pull, slots, v = fit.vectors[1, :m], fit.columns[2], fit.vectors[2]
-    entry_gains(starts, pull, fit.own, fit.regress, 0, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
+    grad, slots, v = fit.vectors[1, :m], fit.columns[2], fit.vectors[2]
+    entry_gains(starts, grad, fit.own, fit.regress, 0, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
     deviance, df, terms, charge = fit.totals[DEVIANCE], fit.counts[DF], fit.counts[TERMS], fit.totals[CHARGE]
     best = chances[m] = score(fit.rule, deviance, df, terms, charge)
     for t in range(len(fit.sizes)):
@@ -64,7 +64,7 @@ def sample(
 
     `shares` gets each term's mean conditional chance of being in the model, which varies less than a count would.
     """
-    fit = new_fit(gram, gradient, anchor, value, starts, charges, rule)
+    fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
     chances = np.empty(len(gram) + 1)
     for turn in range(len(draws)):
         if turn % FRESH_START == 0:

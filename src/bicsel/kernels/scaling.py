@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bicsel.arrays import Flags, Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, kernel
+from bicsel.support.arrays import Flags, Floats, Ints
 
 DEPENDENT = 1e-11  # the share of a column's variance, beyond the earlier columns of its term, that counts as none
 ROUNDING = 1e-13  # relative error of a sum of squares
@@ -97,20 +97,20 @@ def term_norms(matrix: Floats, starts: Ints, out: Floats) -> None:
 
 
 @allocating_kernel
-def find_twins(prints: Floats, order: Ints, tolerance: float) -> Ints:
-    """For each term, one with the same fingerprints that is earlier in `order`, which sorts the first; or -1."""
-    twins = np.empty(prints.shape[1], np.int64)
+def find_twins(sketches: Floats, order: Ints, tolerance: float) -> Ints:
+    """For each term, one with the same sketches that is earlier in `order`, which sorts the first; or -1."""
+    twins = np.empty(sketches.shape[1], np.int64)
     twins.fill(-1)
     for at in range(len(order)):
         term = order[at]
         if twins[term] >= 0:
             continue
         for other in order[at + 1 :]:
-            if prints[0, other] - prints[0, term] > tolerance:
+            if sketches[0, other] - sketches[0, term] > tolerance:
                 break
             alike = twins[other] < 0
-            for row in range(1, len(prints)):
-                alike &= abs(prints[row, other] - prints[row, term]) <= tolerance
+            for row in range(1, len(sketches)):
+                alike &= abs(sketches[row, other] - sketches[row, term]) <= tolerance
             if alike:
                 twins[other] = term
     return twins

@@ -6,45 +6,18 @@ k terms; both are infinite past the size limits. Each term may add a charge of i
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
-from bicsel.kernels.jit import allocating_kernel, kernel, step
+from bicsel.kernels.jit import kernel, step
+from bicsel.support.arrays import Floats, Ints
 
 FORM, N, M, NULL, FLOOR, LARGE_DF, LARGE_FLOOR, DISPERSION = range(8)
 BY_DF, BY_TERMS = 1, 2
 LOG, MARGINAL, PLAIN = 0.0, 1.0, 2.0  # the fit counts as n log(deviance / n), as the g-prior says, or as the deviance
-LINEAR, SMALL_SAMPLE, GENERALIZED = range(3)  # the charge for d: d times a price, AICc's, or GCV's
 
 
-@allocating_kernel
-def make_rule(
-    constants: Floats,
-    growth: int,
-    price: float,
-    base_rank: int,
-    max_df: int,
-    multiplicity: float,
-    p: int,
-    max_terms: int,
-) -> Floats:
-    rule = np.empty((3, max(len(constants), max_df + 2)))
-    rule.fill(np.inf)
-    for i in range(len(constants)):
-        rule[0, i] = constants[i]
-    n = constants[N]
-    for d in range(max_df + 1):
-        size = d + base_rank
-        if growth == LINEAR:
-            rule[BY_DF, d] = d * price
-        elif growth == SMALL_SAMPLE and size < n - 1:
-            rule[BY_DF, d] = 2 * size + 2 * size * (size + 1) / (n - size - 1)
-        elif growth == GENERALIZED and size < n:
-            rule[BY_DF, d] = -2 * n * np.log(1 - size / n)
-    models = 0.0  # M(k): the largest log C(p, i) for i <= k
-    for k in range(min(max_terms, max_df) + 1):
-        if 0 < 2 * k <= p:
-            models += np.log((p - k + 1) / k)
-        rule[BY_TERMS, k] = 2 * multiplicity * models
-    return rule
+@kernel
+def prior_scale(rule: Floats, u: float, df: int) -> float:
+    """Zellner's g = max(n, F - 1), for a model that leaves a share u of the base model's deviance."""
+    return max(rule[0, N], (1 - u) * (rule[0, M] - df) / (u * df) - 1)
 
 
 @kernel
@@ -64,7 +37,7 @@ def score(rule: Floats, deviance: float, df: int, terms: int, charge: float) -> 
     if df == 0:
         return total
     u = deviance / rule[0, NULL]
-    g = max(n, (1 - u) * (m - df) / (u * df) - 1)
+    g = prior_scale(rule, u, df)
     return total + m * np.log(1 + g * u) - (m - df) * np.log(1 + g)
 
 

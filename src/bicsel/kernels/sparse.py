@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import kernel
+from bicsel.support.arrays import Floats, Ints
 
 
 @kernel

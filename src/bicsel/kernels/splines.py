@@ -5,9 +5,9 @@ A term's columns are mixtures of its B-splines: the straight line, then the rows
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.kernels.jit import allocating_kernel, kernel, step
 from bicsel.kernels.products import correlate_columns
+from bicsel.support.arrays import Floats, Ints
 
 ROWS = 256  # a tile of B-splines fits the fastest cache
 

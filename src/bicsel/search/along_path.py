@@ -1,24 +1,22 @@
 """Choosing a point of a penalized path. The criterion also says when to stop following it."""
 
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
+from bicsel.criteria import GCV
+from bicsel.effort import EFFORT
 from bicsel.engine.newton import EXACT, Fit
-from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
-from bicsel.inputs.names import counted
 from bicsel.kernels.moves import BETTER
-from bicsel.search.outcome import Candidates, Outcome
+from bicsel.scoring.scoring import Scoring
 from bicsel.search.path import Path
+from bicsel.search.result import Candidates, Scored, SearchResult
 from bicsel.search.trace import trace_df
-from bicsel.spec.criteria import GCV
-from bicsel.watch import Watch
-
-LEAST_DF = 24  # a path is followed at least this far, since many small effects can pay only together
-MARGIN = 4  # prices of one term by which the last models must trail the best
+from bicsel.support.arrays import Floats, Ints
+from bicsel.support.watch import Watch
+from bicsel.support.words import counted
 
 
 class PathSearch:
@@ -27,36 +25,35 @@ class PathSearch:
     def __init__(self, path: Path, scoring: Scoring, refit: bool, watch: Watch) -> None:
         self.path, self.scoring, self.refit, self.watch = path, scoring, refit, watch
         self.working: WorkingSet = path.working
-        self.least_df = LEAST_DF
-        self.past: Callable[[int], int] = lambda best: best + 5  # the size to reach, given that of the best model
+        self.least_df = EFFORT.path_df
+        self.past: Callable[[int], int] = lambda best: best + EFFORT.path_terms  # the size to reach, from the best's
         problem = path.working.problem
-        path.most_df = scoring.max_df if problem.width > scoring.max_df else problem.design.width
+        path.most_df = scoring.limits.df if problem.width > scoring.limits.df else problem.design.width
         self.full_deviance = self._full_deviance()
 
     def _full_deviance(self) -> float | None:
         """The deviance of the model with every term, where it is cheap and is not zero."""
         quadratic, problem = self.working.quadratic, self.working.problem
-        if not (problem.family.quadratic and self.working.complete and problem.width < min(self.scoring.room, 400)):
+        widest = min(self.scoring.sample.room, EFFORT.full_model_columns)
+        if not (quadratic.is_exact and self.working.complete and problem.width < widest):
             return None
-        full = quadratic.solve((quadratic.starts[1:] - quadratic.starts[:-1])[None])[1][0]
+        full = quadratic.solve(quadratic.widths[None])[1][0]
         return float(full) - 1e-9 * quadratic.value
 
     def follow(self) -> str:
         """Extend the path until nothing further along could win, and say why it stopped."""
         path, scoring, size = self.path, self.scoring, 0
-        reason = "no term could be added" if not scoring.max_terms else "the path ended" if path.ended else None
+        reason = "no term could be added" if not scoring.limits.terms else "the path ended" if path.ended else None
         while reason is None:
-            cheap = path.knots and len(self.working.quadratic.columns) < 64
-            reach = (
-                scoring.max_terms if cheap else min(max(size + size // 3 + 4, self.least_df // 2), scoring.max_terms)
-            )
-            path.advance(48 if self.working.problem.family.quadratic else 6, reach)
+            cheap = path.knots and len(self.working.quadratic.columns) < EFFORT.whole_path_columns
+            reach = min(np.inf if cheap else max(size + size // 3 + 4, self.least_df // 2), scoring.limits.terms)
+            path.advance(EFFORT.path_stride[not self.working.quadratic.is_exact], int(reach))
             size = int(np.count_nonzero(path.points.sizes[-1]))
             reason = self._reason_to_stop(size)
             if (reason or path.is_due) and not path.check():
                 size = int(np.count_nonzero(path.points.sizes[-1]))
                 reason = self._reason_to_stop(size)
-            self.watch.report("Following the path", size / max(scoring.max_terms, size))
+            self.watch.report("Following the path", size / max(scoring.limits.terms, size))
             if reason is None and self.watch.expired():
                 path.check()
                 reason = "the time limit was reached"
@@ -64,7 +61,7 @@ class PathSearch:
 
     def _reason_to_stop(self, size: int) -> str | None:
         points, scoring = self.path.points, self.scoring
-        if size > scoring.max_terms or np.count_nonzero(points.coef[-1]) > self.path.most_df:
+        if size > scoring.limits.terms or np.count_nonzero(points.coef[-1]) > self.path.most_df:
             return "the path reached the size limit"
         if self.path.ended:
             return "the path ended"
@@ -81,8 +78,8 @@ class PathSearch:
         unshrunk = (
             scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
         )
-        if unshrunk[-2:].min() > scores[best] + MARGIN * scoring.price():
-            return f"larger models trail the best by over {MARGIN} terms' price, even unshrunk"
+        if unshrunk[-2:].min() > scores[best] + EFFORT.path_margin * scoring.price:
+            return f"larger models trail the best by over {EFFORT.path_margin:g} terms' price, even unshrunk"
         return None
 
     def df(self) -> Ints:
@@ -103,7 +100,7 @@ class PathSearch:
     def _refit_rivals(self) -> None:
         """Replace the quadratic's estimate of each refit's deviance by the real one, wherever that could win."""
         points, scores, best = self.path.points, self.scores(), np.inf
-        slack = 2 + 0.25 * (points.deviance - points.unshrunk) / (self.scoring.dispersion * self.scoring.scale)
+        slack = 2 + 0.25 * (points.deviance - points.unshrunk) / self.scoring.deviance_per_point(points.deviance[0])
         for index in np.argsort(scores).tolist():
             if scores[index] - slack[index] < best:
                 fit = self._refit(index)
@@ -111,37 +108,37 @@ class PathSearch:
 
     def _refit(self, index: int) -> Fit:
         points = self.path.points
-        fit = self.working.refit(points.sizes[index], start=(points.coef[index], points.base_coef[index]))
+        fit = self.working.refit(self.path.models.at(index), start=(points.coef[index], points.base_coef[index]))
         points.unshrunk[index], points.rank[index] = fit.deviance, fit.df
         return fit
 
-    def run(self) -> Outcome:
-        scoring, exact = self.scoring, self.working.problem.family.quadratic
+    def run(self) -> SearchResult:
+        is_exact = self.working.quadratic.is_exact
         while True:
-            reason = self.follow()
-            if self.refit and not exact:
+            reason, scoring = self.follow(), self.scoring
+            if self.refit and not is_exact:
                 self._refit_rivals()
             scores, df = self._final_scores()
             best = int((scores <= scores.min() + BETTER).argmax())
-            fit = self.fit_at(best)
-            if fit is None or scoring.adapt_to(fit):
+            if (fit := self.fit_at(best)) is None:
                 continue
-            if not (exact or self.refit):  # solving a point fully can cost it the lead
+            self.scoring = scoring.refined_by(fit)
+            if not (is_exact or self.refit):  # solving a point fully can cost it the lead
                 scores, df = self._final_scores()
-            if scores[best] <= scores.min() + BETTER:
+            if self.scoring is scoring and scores[best] <= scores.min() + BETTER:
                 break
         by_trace = df.dtype.kind == "f"
-        outcome = self.outcome(best, fit, scores[best] if by_trace else scoring.score_fit(fit), reason)
-        outcome.df = float(df[best]) if by_trace else None
-        return outcome
+        score = scoring.shown(scores[best] if by_trace else scoring.score_fit(fit))
+        result = self.result(best, fit, score, reason, scoring.shown(scores), df, self.refit and not is_exact)
+        return result._replace(df=float(df[best])) if by_trace else result
 
     def _final_scores(self) -> tuple[Floats, Floats | Ints]:
         scores, criterion, problem = self.scores(), self.scoring.criterion, self.working.problem
         if not (isinstance(criterion, GCV) and criterion.trace):
             return scores, self.df()
-        df, n = trace_df(self.path), problem.family.rows
+        df, n = trace_df(self.path), problem.family.total
         with np.errstate(divide="ignore", invalid="ignore"):
-            traced = n * np.log(self.path.points.deviance / (n * (1 - (df + problem.base.rank) / n) ** 2))
+            traced = n * np.log(self.path.points.deviance / n) + criterion.df_charges(df, n, 0, problem.base.rank)
         return np.where(scores < np.inf, traced, np.inf), df
 
     def fit_at(self, index: int) -> Fit | None:
@@ -149,52 +146,44 @@ class PathSearch:
         path, working, points = self.path, self.working, self.path.points
         sizes, quadratic = points.sizes[index], working.quadratic
         if self.refit or not sizes.any():
-            return working.refit(sizes, EXACT)
+            return working.refit(path.models.at(index), EXACT)
         coef, base_coef, deviance = points.coef[index], points.base_coef[index], float(points.deviance[index])
-        converged = bool(points.converged[index])
-        if not quadratic.family.quadratic:
-            quadratic = copy(quadratic)
-            quadratic.move_to(coef, base_coef, refresh=True)
-            polished = path.solve_at(quadratic, points.levels[index], coef, EXACT)
-            if not polished[3]:  # it was on its way to infinity after all
-                points.converged[index] = False
+        if not quadratic.is_exact:
+            polished = path.solve_at(quadratic.at(coef, base_coef), points.lambdas[index], coef, EXACT)
+            points.converged[index] = polished[-1]
+            if not polished[-1]:  # it was on its way to infinity after all
                 return None
-            coef, sizes[:], deviance, converged = polished
-            points.coef[index], points.deviance[index] = coef, deviance
-            base_coef = quadratic.base_at(coef)
-        chosen = sizes.nonzero()[0]
-        part = quadratic.subset(chosen)
+            quadratic, coef, sizes[:], deviance, _ = polished
+            points.coef[index], points.deviance[index], base_coef = coef, deviance, quadratic.base_at(coef)
+        places = sizes.nonzero()[0]
+        part, coef = quadratic.subset(places), coef[quadratic.columns_at(places)]
         df = int(working.problem.ranks[part.terms].sum())
-        return Fit(part, sizes[chosen], coef[working.columns_in(sizes)], base_coef, deviance, df, converged)
+        return Fit(part, sizes[places], coef, base_coef, deviance, df, bool(points.converged[index]))
 
-    def outcome(self, index: int, fit: Fit, score: float, reason: str) -> Outcome:
-        points, rows, shown = self.path.points, self.working.problem.family.rows, float(self.scoring.shown(score))
-        outcome = Outcome(self.working, self.scoring, points.sizes[index], fit, shown, self._candidates, reason)
-        outcome.level = float(self.path.weighting.shown(points.levels[index], rows))
-        outcome.penalized = not self.refit and bool(len(fit.sizes))
-        failed = sum(int(np.count_nonzero(coef) <= self.path.most_df) for coef in points.coef[~points.converged])
-        if failed and self.path.runs_away:
-            if not self.refit:
-                outcome.notes.append(
-                    f"{counted(failed, 'fit')} on the path did not converge, as happens when terms separate the data, "
-                    "and could not win. The chosen one converged. With refit=True, Firth's method scores those too."
-                )
-        elif failed:
+    def result(
+        self, index: int, fit: Fit, score: Any, reason: str, scores: Floats, df: Any, estimated: bool = False
+    ) -> SearchResult:
+        """`scores` and `df` are by point, and may be `estimated`. A point with an infinite score is no candidate."""
+        path, working, points, rows = self.path, self.working, self.path.points, np.flatnonzero(scores < np.inf)
+        lambdas = path.weighting.shown(points.lambdas, working.problem.family.total)
+        scored = Scored((points.unshrunk if self.refit else points.deviance)[rows], df[rows], scores[rows])
+        listed = Candidates(
+            path.models.take(rows), None if estimated else scored, True, lambdas[rows], points.coef[rows]
+        )
+        refit = None if self.refit or not len(fit.sizes) else working.refit(fit.model, EXACT)
+        return SearchResult(
+            self.scoring, working.quadratic, working.passes, fit, float(score), listed, reason, refit,
+            lambda_=float(lambdas[index]), notes=tuple(self._notes(index)),
+        )  # fmt: skip
+
+    def _notes(self, index: int) -> Iterator[str]:
+        path, points = self.path, self.path.points
+        failed = sum(int(np.count_nonzero(coef) <= path.most_df) for coef in points.coef[~points.converged])
+        if failed and not path.runs_away:
             verdict = "is not among them, but one might have won" if points.converged[index] else "is among them"
-            outcome.notes.append(f"{counted(failed, 'fit')} on the path did not converge. The chosen one {verdict}.")
-            fit.converged &= bool(points.converged[index])
-        return outcome
-
-    def _candidates(self) -> Candidates:
-        if self.refit and not self.working.problem.family.quadratic:
-            for index in np.flatnonzero(self.scores() < np.inf).tolist():
-                self._refit(index)
-        scores, df = self._final_scores()
-        return self.listing(self.scoring.shown(scores), df)
-
-    def listing(self, scores: Floats, df: Floats | Ints) -> Candidates:
-        """The points that have a finite score."""
-        points, rows = self.path.points, np.flatnonzero(scores < np.inf)
-        deviance = points.unshrunk if self.refit else points.deviance
-        levels = self.path.weighting.shown(points.levels[rows], self.working.problem.family.rows)
-        return Candidates(points.sizes[rows], deviance[rows], df[rows], scores[rows], levels, points.coef[rows])
+            yield f"{counted(failed, 'fit')} on the path did not converge. The chosen one {verdict}."
+        elif failed and not self.refit:
+            yield (
+                f"{counted(failed, 'fit')} on the path did not converge, as happens when terms separate the data, "
+                "and could not win. The chosen one converged. With refit=True, Firth's method scores those too."
+            )

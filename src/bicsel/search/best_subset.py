@@ -1,165 +1,160 @@
-"""Methods "auto" and "subset": how much effort goes into the local search, and how much into a proof."""
+"""Methods "auto" and "subset": how much goes into the local search, and how much into a proof."""
 
 import math
 
 import numpy as np
 
-from bicsel.arrays import Ints
-from bicsel.engine.scoring import Scoring
+from bicsel.effort import EFFORT
+from bicsel.engine.models import Model, Models
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.bounds import TIE
+from bicsel.options.methods import MCP
+from bicsel.scoring.scoring import Scoring
 from bicsel.search.along_path import PathSearch
-from bicsel.search.outcome import Outcome
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
-from bicsel.search.proof import WIDEST, Tree, start_tree
-from bicsel.search.subsets import SLICE, SubsetSearch
-from bicsel.spec.methods import MCP
-from bicsel.watch import Watch
+from bicsel.search.proof import Tree, start_tree
+from bicsel.search.result import SearchResult
+from bicsel.search.subsets import SubsetSearch
+from bicsel.support.watch import Watch
 
 LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
 PROVEN = "branch and bound ruled out every other subset"
-QUICK_PROOF = 6e6  # the work that "auto" gives to a proof: a few milliseconds
-QUICK_COLUMNS = 260  # past this, the first bound alone takes longer
-SECONDS, HOPELESS_SECONDS = 60.0, 3.0  # what "subset" gives to one, unless told otherwise
-CHEAP_PASS = 1e6  # values; above this, a roomy problem gets shorter paths and one of them goes unchecked
-CLEAR = 1.0  # prices of one term by which every smaller model trails the leader of an easy problem
 
 
-def search_auto(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome:
+def search_auto(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:
     search = SubsetSearch(working, scoring, watch)
     search.improve()
-    proven = _quick_proof(search)
-    if not proven and not (_is_roomy(search) and _is_clear(search)):
-        _search_harder(search)
-    outcome = search.outcome(PROVEN if proven else LOCAL_OPTIMUM)
-    outcome.proven = proven
-    return outcome
+    if _quick_proof(search):
+        return search.result(PROVEN, proven=True)
+    if not (_has_ample_rows(search) and _is_clear(search)):
+        _restart(search)
+    return search.result(LOCAL_OPTIMUM)
 
 
-def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> Outcome:
-    search, problem = SubsetSearch(working, scoring, watch), working.problem
-    columns = len(problem.design.columns_of(problem.candidates))
-    if columns <= WIDEST and problem.family.quadratic:
+def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:
+    search, problem, is_exact = SubsetSearch(working, scoring, watch), working.problem, working.quadratic.is_exact
+    too_wide = len(problem.design.columns_of(problem.candidates)) > EFFORT.proof_columns
+    if is_exact and not too_wide:
         working.add_all()
     search.improve()
-    if not scoring.max_terms:
-        return _proven(search)
-    hopeless = problem.width >= scoring.room
-    if hopeless or columns > WIDEST or not problem.family.quadratic:
-        _search_harder(search)
-    if columns > WIDEST:
-        return search.outcome(f"{LOCAL_OPTIMUM}; no proof was tried, as there are more than {WIDEST:,} columns")
+    if not scoring.limits.terms:
+        return search.result(PROVEN, proven=True)
+    hopeless = problem.width >= scoring.sample.room
+    if hopeless or too_wide or not is_exact:
+        _restart(search)
+    if too_wide:
+        why = f"no proof was tried, as there are more than {EFFORT.proof_columns:,} columns"
+        return search.result(f"{LOCAL_OPTIMUM}; {why}")
     working.add_all()
-    search.leader = working.padded(search.leader, len(working.quadratic.terms))
-    watch.time_limit = limit = watch.time_limit or watch.elapsed + (HOPELESS_SECONDS if hopeless else SECONDS)
-    refuted: list[Ints] = []
+    seconds = EFFORT.hopeless_seconds if hopeless else EFFORT.proof_seconds
+    watch.time_limit = limit = watch.time_limit or watch.elapsed + seconds
+    refuted: list[Model] = []
     while True:
         tree = start_tree(search, refuted)
         # The runners-up are proven too if that comes cheaply; the search then carries on for the winner alone.
-        done, slices = tree.run(QUICK_PROOF / 3 if problem.family.quadratic else SLICE / 5, len(tree.scores)), 0
+        done, slices = (
+            tree.run(EFFORT.quick_proof_work / 3 if is_exact else EFFORT.kernel_work / 5, len(tree.scores)),
+            0,
+        )
         while not done and watch.elapsed < limit:
-            done, slices = tree.run(SLICE * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
+            done, slices = tree.run(EFFORT.kernel_work * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
             watch.report(f"Proving ({tree.visited:,} nodes)", watch.elapsed / limit)
         if _adopt(search, tree) and done:
-            return _proven(search)
+            return search.result(PROVEN, proven=True)
         if not done or watch.elapsed >= limit:
             break
-        if tree.models[0].tobytes() != search.leader.tobytes():
-            refuted.append(tree.models[0])
+        if (winner := tree.models.at(0)) != search.leader:
+            refuted.append(winner)
     why = "with as many columns as rows, a proof is out of reach" if hopeless else "a higher time_limit may prove it"
-    outcome = search.outcome("")
-    outcome.stop_reason = f"the time limit was reached after {tree.visited:,} nodes; {why}"
-    lowest = max(tree.lower_bound(), scoring.bound(0.0, 1, 1, 0.0, 1))
-    outcome.gap = max(outcome.score - float(scoring.shown(lowest)), 0.0)
-    return outcome
-
-
-def _proven(search: SubsetSearch) -> Outcome:
-    search.watch.cut_short = False
-    outcome = search.outcome(PROVEN)
-    outcome.proven = True
-    return outcome
+    result, lowest = search.result(""), max(tree.lower_bound(), search.scoring.bound(0.0, 1, 1, 0.0, 1))
+    gap = max(result.score - float(scoring.shown(lowest)), 0.0)
+    return result._replace(stop_reason=f"the time limit was reached after {tree.visited:,} nodes; {why}", gap=gap)
 
 
 def _adopt(search: SubsetSearch, tree: Tree) -> bool:
     """Take the tree's winner if a refit bears it out. Returns whether the tree's bounds still stand."""
-    working, scoring, winner = search.working, search.scoring, tree.models[0]
-    search.extra.append(tree.models[tree.scores < np.inf])
-    if winner.tobytes() == search.leader.tobytes():
+    working, winner = search.working, tree.models.at(0)
+    search.others.append(tree.models.take(tree.scores < np.inf))
+    if winner == search.leader:
         return True
-    fit, former = working.refit(winner), working.refit(search.leader)
-    adapted, real = scoring.adapt_to(fit), scoring.score_fit(fit)
-    if real < scoring.score_fit(former) - TIE:
-        rule, blurred = scoring.rule.copy(), fit.deviance < working.quadratic.resolution
+    fit = working.refit(winner)
+    stale, real, scoring = search.refine_scoring(fit), search.score(winner), search.scoring
+    if real < search.score(search.leader) - TIE:
+        stale |= fit.deviance < working.quadratic.resolution  # so small a deviance was past the tree's digits
         search.restart_from(winner)
-        adapted |= blurred or not np.array_equal(rule, scoring.rule)  # so small a deviance was past the tree's digits
-        if scoring.score_fit(working.refit(search.leader)) > real + TIE:
-            search.leader = winner.copy()
-    return not adapted and real <= tree.scores[0] + 1e-5
+        stale |= search.scoring is not scoring
+        if search.score(search.leader) > real + TIE:
+            search.leader = winner
+    return not stale and real <= tree.scores[0] + 1e-5
 
 
 def _quick_proof(search: SubsetSearch) -> bool:
     working, scoring, problem = search.working, search.scoring, search.working.problem
-    if not scoring.max_terms:
+    if not scoring.limits.terms:
         return True
-    columns = len(working.quadratic.columns)
-    if not working.complete or search.watch.cut_short or (problem.width >= scoring.room and columns > 20):
-        return False
-    if columns > QUICK_COLUMNS or (not problem.family.quadratic and columns > 12):
+    columns, is_exact = len(working.quadratic.columns), working.quadratic.is_exact
+    most = EFFORT.quick_proof_columns if is_exact else EFFORT.quick_refit_columns
+    if problem.width >= scoring.sample.room:
+        most = min(most, EFFORT.quick_saturated_columns)
+    if not working.complete or search.watch.cut_short or columns > most:
         return False
     tree = start_tree(search, [])
-    work = max(QUICK_PROOF, problem.design.rows * columns**2 / 200)  # a few percent of what the Gram matrix cost
-    done = tree.run(min(work, SLICE / 5) * (1 if problem.family.quadratic else 3), 1)
+    work = max(EFFORT.quick_proof_work, problem.design.rows * columns**2 / 200)  # a little of the Gram matrix's cost
+    done = tree.run(min(work, EFFORT.kernel_work / 5) * (1 if is_exact else 3), 1)
     return _adopt(search, tree) and done
 
 
-def _is_roomy(search: SubsetSearch) -> bool:
+def _has_ample_rows(search: SubsetSearch) -> bool:
     """Whether the rows are many for a model of the leader's size. If not, a larger one may be hiding anywhere."""
-    terms = int(np.count_nonzero(search.leader))
-    return terms > 0 and search.scoring.n > 2.5 * (terms + 2) * math.log(max(search.scoring.p, 2))
+    terms, sample = len(search.leader), search.scoring.sample
+    return terms > 0 and sample.n > EFFORT.ample_rows * (terms + 2) * math.log(max(sample.p, 2))
 
 
 def _is_clear(search: SubsetSearch) -> bool:
     """Whether every smaller model trails the leader by a wide margin."""
-    terms, scores = int(np.count_nonzero(search.leader)), search.scores
-    return terms < len(scores) and bool(scores[:terms].min() > scores[terms] + CLEAR * search.scoring.price())
+    terms, scores, margin = len(search.leader), search.scores, EFFORT.clear_margin * search.scoring.price
+    return terms < len(scores) and bool(scores[:terms].min() > scores[terms] + margin)
 
 
-def _search_harder(search: SubsetSearch) -> None:
+def _restart(search: SubsetSearch) -> None:
     """Start again from the full model where there is one, and from the supports of MCP paths."""
-    working, scoring, problem = search.working, search.scoring, search.working.problem
-    gaussian, widths = problem.family.quadratic, np.diff(working.quadratic.starts)
-    if gaussian and working.complete and problem.width <= min(scoring.max_df, 400) and len(widths) <= scoring.max_terms:
-        search.improve(widths[None])
+    working, problem, sample, limits = (
+        search.working,
+        search.working.problem,
+        search.scoring.sample,
+        search.scoring.limits,
+    )
+    is_exact, full = working.quadratic.is_exact, Models(working.quadratic.terms, working.quadratic.widths[None])
+    fits = problem.width <= min(limits.df, EFFORT.full_model_columns) and len(full.terms) <= limits.terms
+    if is_exact and working.complete and fits:
+        search.improve(full)
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
-    depth = int(min(scoring.max_df, 2.0 * scoring.m / math.log(max(scoring.p, 3)), 60))
-    frugal = _is_roomy(search) and problem.design.rows * problem.width > CHEAP_PASS
-    if frugal:
-        depth = min(depth, 2 * int(search.leader.sum()))
+    depth = int(min(limits.df, 2.0 * sample.m / math.log(max(sample.p, 3)), EFFORT.restart_df))
+    if frugal := _has_ample_rows(search) and problem.design.rows * problem.width > EFFORT.cheap_pass:
+        depth = min(depth, 2 * search.leader.width)
     if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
         search.improve(depth=depth)
-        if not working.complete and gaussian and not frugal:
-            take_in_rivals(working, scoring, working.refit(search.models[search.scores < np.inf][-1]))
+        if not working.complete and is_exact and not frugal:
+            take_in_rivals(working, search.scoring, working.refit(search.found.at(-1)))
             search.improve(depth=depth)
         return
-    for gamma in (3.0, 8.0) if gaussian else (3.0,):
+    for gamma in (3.0, 8.0) if is_exact else (3.0,):
         if search.watch.expired():
             return
         if np.count_nonzero(working.quadratic.anchor):
-            working.quadratic.move_to(working.quadratic.anchor * 0, problem.null.base_coef, refresh=True)
-        # Outside Gaussian data a concave path soon runs towards separation, where checks would only chase noise.
-        confined = not gaussian or (frugal and gamma < 8)
+            working.quadratic = working.quadratic.at(working.quadratic.anchor * 0, problem.null.base_coef)
+        # Outside least squares a concave path soon runs towards separation, where checks would only chase noise.
+        confined = not is_exact or (frugal and gamma < 8)
         path = Path(working, weighting_of(MCP(gamma), problem), rough=True, confined=confined)
-        follower = PathSearch(path, scoring, True, search.watch)
-        follower.least_df = depth if gaussian else min(depth, 12)
+        follower = PathSearch(path, search.scoring, True, search.watch)
+        follower.least_df = depth if is_exact else min(depth, EFFORT.hessian_restart_df)
         follower.follow()
-        scores = follower.scores()
+        scores, supports = follower.scores(), path.models
         order = np.argsort(scores)
-        _, first = np.unique(np.count_nonzero(path.points.sizes, axis=1)[order], return_index=True)
-        seeds = order[np.sort(first)]  # the best support of each size, best first
+        seeds = order[np.sort(np.unique(supports.counts[order], return_index=True)[1])]  # each size's best, best first
         seeds = seeds[scores[seeds] < np.inf]
-        if np.count_nonzero(search.leader):
+        if search.leader:
             working.anchor_at(search.leader)
-        search.improve(path.points.sizes[np.union1d(seeds[:6], seeds[-1:])])
+        search.improve(supports.take(np.union1d(seeds[: EFFORT.restart_seeds], seeds[-1:])))

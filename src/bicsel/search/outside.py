@@ -4,14 +4,18 @@ import numpy as np
 
 from bicsel.engine.newton import Fit
 from bicsel.engine.quadratic import inverse_root
-from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.gains import outside_gains
-from bicsel.parallel import shares, spread
+from bicsel.scoring.scoring import Scoring
+from bicsel.support.arrays import Floats
+from bicsel.support.parallel import shares, spread
 
 
-def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int | None = None) -> None:
-    """Add the terms that would gain most, in either way, to the working set, where the search scores them exactly."""
+def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int | None = None) -> Floats:
+    """Add the terms that would gain most, in either way, to the working set, where the search scores them exactly.
+
+    Returns each term's gain as an addition.
+    """
     problem, quadratic, family = working.problem, fit.quadratic, working.problem.family
     live = np.flatnonzero(fit.coef)
     owners = np.searchsorted(quadratic.starts, live, side="right") - 1
@@ -23,19 +27,19 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
     coef = np.concatenate([fit.coef[None], units])
     base_coef = np.concatenate([fit.base_coef[None], -(units @ quadratic.cross.T) @ quadratic.base_root.T])
     rows = quadratic.linear_predictor(coef, base_coef)
-    local = family.local(rows[0])
+    at = family.derivatives(rows[0])
     # A standardized column is already net of a constant, unless the weights have moved.
-    base = (quadratic.base_root.T @ quadratic.base)[int(family.quadratic) :]
-    vectors = np.concatenate([local.residual[None], local.bend(base), local.bend(rows[1:])])
+    base = (quadratic.base_root.T @ problem.base.free)[int(family.is_quadratic) :]
+    vectors = np.concatenate([at.residual[None], at.hessian_times(base), at.hessian_times(rows[1:])])
     weighted = problem.base.basis[0] * (1 if family.weights is None else family.weights)
     vectors -= np.outer(vectors @ problem.base.basis[0], weighted)
-    variance = 1.0 if local.curvature is None else float(local.curvature.sum()) / family.rows * problem.unit**2
+    variance = 1.0 if at.curvature is None else float(at.curvature.sum()) / family.total * problem.unit**2
 
     # Prices in deviance, near enough to rank terms of different sizes.
-    rate = fit.deviance / max(scoring.m, 1) if family.quadratic else scoring.dispersion * scoring.scale
-    per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.n, scoring.p)
+    rate = scoring.deviance_per_point(fit.deviance)
+    per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.sample.n, scoring.sample.p)
     refunds = np.bincount(owners, minlength=len(fit.sizes)) * per_df
-    refunds = rate * (refunds + scoring.charges_of(quadratic)[quadratic.starts[:-1] + fit.sizes - 1])
+    refunds = rate * (refunds + scoring.charges_in(fit))
     adding, swapping = np.full((2, problem.terms.count), -np.inf)
 
     def weigh(span: slice, starts: np.ndarray, products: np.ndarray) -> None:
@@ -58,3 +62,4 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
     for part in working.sweep(vectors):
         weigh(*part)
     working.add_best(*((adding, swapping) if len(live) else (adding,)), count=count)
+    return adding

@@ -2,25 +2,27 @@
 
 import numpy as np
 
-from bicsel.arrays import Floats
+from bicsel.criteria import CV, MarginalBIC
+from bicsel.effort import EFFORT
+from bicsel.engine.models import Models
 from bicsel.engine.newton import EXACT
-from bicsel.engine.problem import WIDEST_GRAM, Problem
+from bicsel.engine.problem import Problem
 from bicsel.engine.scaling import norms
-from bicsel.engine.scoring import Scoring
 from bicsel.engine.working_set import WorkingSet
 from bicsel.errors import InputError
+from bicsel.options.methods import AdaptiveLasso, Lasso, OneStepSCAD, Penalty
+from bicsel.options.options import Options
+from bicsel.scoring.scoring import Scoring
 from bicsel.search.along_path import PathSearch
 from bicsel.search.cross_validation import cross_validate
-from bicsel.search.outcome import Outcome
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
-from bicsel.spec.criteria import CV, MarginalBIC
-from bicsel.spec.methods import AdaptiveLasso, Lasso, OneStepSCAD, Penalty
-from bicsel.spec.options import Options
-from bicsel.watch import Watch
+from bicsel.search.result import SearchResult
+from bicsel.support.arrays import Floats
+from bicsel.support.watch import Watch
 
 
-def search_path(problem: Problem, scoring: Scoring, penalty: Penalty, options: Options, watch: Watch) -> Outcome:
+def search_path(scoring: Scoring, penalty: Penalty, options: Options, watch: Watch) -> SearchResult:
     def start(problem: Problem, top: float | None = None) -> Path:
         working, estimates = WorkingSet(problem), None
         if isinstance(penalty, AdaptiveLasso) and penalty.initial is not None:
@@ -28,12 +30,13 @@ def search_path(problem: Problem, scoring: Scoring, penalty: Penalty, options: O
         elif isinstance(penalty, AdaptiveLasso | OneStepSCAD):
             estimates = _least_squares(working)
             if estimates is None:
-                working, estimates = WorkingSet(problem), _first_lasso(problem, options, watch)
+                first, working = WorkingSet(problem), WorkingSet(problem)
+                estimates, working.passes = _first_lasso(first, options, watch), first.passes
         return Path(
             working, weighting_of(penalty, problem, estimates), top, knots=not isinstance(scoring.criterion, CV)
         )
 
-    search = PathSearch(start(problem), scoring, options.refits, watch)
+    search = PathSearch(start(scoring.problem), scoring, options.refits, watch)
     if isinstance(scoring.criterion, CV):
         return cross_validate(search, start, scoring.criterion, options.seed or 0)
     return search.run()
@@ -48,25 +51,24 @@ def _by_term(working: WorkingSet, coef: Floats) -> Floats:
 def _least_squares(working: WorkingSet) -> Floats | None:
     """The lengths of the full model's terms, if it has full rank, at most n/2 columns and no splines."""
     problem = working.problem
-    if problem.terms.splines is not None or problem.width > min(problem.design.rows / 2, WIDEST_GRAM):
+    if len(problem.terms.table.smooth) or problem.width > min(problem.design.rows / 2, EFFORT.widest_gram):
         return None
     working.add_all()
-    fit = working.refit(np.diff(working.quadratic.starts), EXACT)
+    fit = working.refit(Models(working.quadratic.terms, working.quadratic.widths[None]).at(0), EXACT)
     return _by_term(working, fit.coef) if fit.df == problem.width else None
 
 
-def _first_lasso(problem: Problem, options: Options, watch: Watch) -> Floats:
+def _first_lasso(working: WorkingSet, options: Options, watch: Watch) -> Floats:
     """A generous lasso fit, since its zeros are final: the last with at most twice the best refit's terms, plus ten."""
-    scoring = Scoring(problem, MarginalBIC(), Options.of({"screened_from": options.screened_from}))
-    path = Path(WorkingSet(problem), weighting_of(Lasso(), problem))
+    scoring = Scoring.of(working.problem, MarginalBIC(), screened_from=options.screened_from)
+    path = Path(working, weighting_of(Lasso(), working.problem))
     search = PathSearch(path, scoring, True, watch)
     search.past, search.full_deviance = lambda best: 2 * best + 10, None
     search.follow()
-    sizes, ranks = np.count_nonzero(path.points.sizes, axis=1), path.points.rank
-    most = min(search.past(int(sizes[search.scores().argmin()])), scoring.max_terms)
-    return _by_term(
-        path.working, path.points.coef[np.append((sizes > most) | (ranks > scoring.max_df), True).argmax() - 1]
-    )
+    sizes, ranks = path.models.counts, path.points.rank
+    most = min(search.past(int(sizes[search.scores().argmin()])), scoring.limits.terms)
+    too_large = np.append((sizes > most) | (ranks > scoring.limits.df), True)
+    return _by_term(working, path.points.coef[too_large.argmax() - 1])
 
 
 def _given_estimates(problem: Problem, initial: Floats) -> Floats:

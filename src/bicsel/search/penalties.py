@@ -5,23 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
 from bicsel.design.dense import NOTHING
 from bicsel.engine.problem import Problem
-from bicsel.spec.methods import AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD, Penalty
+from bicsel.options.methods import AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD, Penalty
+from bicsel.support.arrays import Floats, Ints
 
 
 @dataclass(slots=True)
 class Weighting:
-    """A term enters once its gradient passes its level, which is lambda times its factor unless there are estimates."""
+    """A term enters once its gradient passes lambda times its factor, unless there are estimates."""
 
     penalty: Penalty
     pieces: Floats
     factors: Floats  # infinite for a term that stays out
     power: float = 1.0
-    estimates: Floats = field(
-        default_factory=lambda: NOTHING
-    )  # one-step SCAD: the length of each term's first estimate
+    estimates: Floats = field(default_factory=lambda: NOTHING)  # one-step SCAD: each first estimate's length
     ridges: Floats = field(default_factory=lambda: NOTHING)  # elastic net: each term's ridge penalty per unit of lambda
     has_knots: bool = False  # whether the path is linear between knots
 
@@ -30,13 +28,13 @@ class Weighting:
         estimates, ridges = (part[terms] if len(part) else part for part in (self.estimates, self.ridges))
         return self.factors[terms], estimates, ridges
 
-    def entry_levels(self, pulls: Floats) -> Floats:
+    def entry_lambdas(self, gradients: Floats) -> Floats:
         """Per term, a lambda from which up it is out of the base model's fit."""
-        return (np.maximum(pulls, self.estimates) if len(self.estimates) else pulls) / self.factors
+        return (np.maximum(gradients, self.estimates) if len(self.estimates) else gradients) / self.factors
 
-    def shown(self, levels: Floats | float, rows: float) -> Floats:
+    def shown(self, lambdas: Floats | float, rows: float) -> Floats:
         """Lambda for the loss deviance / (2 rows) on columns of unit variance, not of unit length."""
-        scaled = np.asarray(levels) / math.sqrt(rows)
+        scaled = np.asarray(lambdas) / math.sqrt(rows)
         if self.power == 1:
             return scaled
         return (scaled * 2 * (1 - self.power) / (2 - self.power)) ** (2 - self.power) / (2 * (1 - self.power))
@@ -52,11 +50,11 @@ def weighting_of(penalty: Penalty, problem: Problem, estimates: Floats | None = 
     if given is not None:
         factors[candidates] *= given[candidates]
     weighting = Weighting(penalty, np.array(penalty.pieces), factors)
-    weighting.has_knots = single and family.quadratic and isinstance(penalty, Lasso | AdaptiveLasso)
+    weighting.has_knots = single and family.is_quadratic and isinstance(penalty, Lasso | AdaptiveLasso)
     if isinstance(penalty, AdaptiveLasso):
         assert estimates is not None
         with np.errstate(divide="ignore", over="ignore"):
-            factors /= (estimates / math.sqrt(family.rows)) ** penalty.power
+            factors /= (estimates / math.sqrt(family.total)) ** penalty.power
     elif isinstance(penalty, OneStepSCAD):
         assert estimates is not None
         weighting.estimates = estimates
@@ -64,8 +62,7 @@ def weighting_of(penalty: Penalty, problem: Problem, estimates: Floats | None = 
         weighting.power = float(penalty.q)
         factors **= 1 / (2 - penalty.q)
     elif isinstance(penalty, ElasticNet):
-        spread = math.sqrt(family.mean(np.square(family.y - family.mean(family.y)))) if family.quadratic else 1.0
-        weighting.ridges = factors * ((1 - penalty.mix) / ((spread or 1.0) * math.sqrt(family.rows)))
+        weighting.ridges = factors * ((1 - penalty.mix) / (family.spread * math.sqrt(family.total)))
         weighting.pieces[0, 2] = 1.0
         factors *= penalty.mix
     return weighting

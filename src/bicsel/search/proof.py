@@ -5,22 +5,21 @@ from typing import Protocol
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
+from bicsel.effort import EFFORT
+from bicsel.engine.models import Model, Models
 from bicsel.engine.newton import SCORED, maximize_likelihood
+from bicsel.engine.quadratic import Quadratic
 from bicsel.kernels import ahead
-from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, plant, tree_arrays
+from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, tree_arrays, write_root
 from bicsel.search.subsets import SubsetSearch
-
-WIDEST = 2000  # columns; past this, even the first bound takes most of a minute
-SLOW_NODES = 600  # columns
-BEST_FEW = 5
+from bicsel.support.arrays import Floats, Ints
 
 
 class Tree(Protocol):
     """An exact search that can be run a slice at a time. Work is counted in about nanoseconds, but never timed."""
 
     scores: Floats
-    models: Ints
+    models: Models
     visited: int
 
     def run(self, work: float, wanted: int) -> bool:
@@ -31,18 +30,18 @@ class Tree(Protocol):
 
 
 class QuadraticTree:
-    """Branch and bound on a complete working set of Gaussian data, from the search's best models."""
+    """Branch and bound on a complete working set of least squares, from the search's best models."""
 
-    def __init__(self, search: SubsetSearch, refuted: list[Ints]) -> None:
+    def __init__(self, search: SubsetSearch, refuted: list[Model]) -> None:
         quadratic, scoring = search.working.quadratic, search.scoring
         m, p = len(quadratic.columns), len(quadratic.terms)
         self.scores, self.models = best_few(search)
-        frames, scratch, stack = tree_arrays(m, p, scoring.max_terms)
+        frames, scratch, stack = tree_arrays(m, p, scoring.limits.terms)
         self.points = stack[1]
-        plant(*quadratic.arrays, *frames, *stack)
+        write_root(*quadratic.arrays, *frames, *stack)
         ahead.wait()
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
-        found = self.scores, self.models, np.array(refuted, np.int64).reshape(-1, p)
+        found = self.scores, self.models.sizes, quadratic.sizes_of(refuted)
         self.arrays = *problem, *frames, *scratch, *stack, *found
         self.pending, self.visited, self.watch = 1, 0, search.watch
 
@@ -50,11 +49,11 @@ class QuadraticTree:
         def advance() -> None:
             self.pending, self.visited = branch_and_bound(*self.arrays, self.pending, self.visited, wanted, work)
 
-        if self.points.shape[1] < SLOW_NODES:
+        if self.points.shape[1] < EFFORT.slow_node_columns:
             advance()
             return not self.pending
         # One node can take seconds here. Waiting on a thread keeps Ctrl-C and the time limit prompt.
-        before = self.scores.copy(), self.models.copy()
+        before = self.scores.copy(), self.models._replace(sizes=self.models.sizes.copy())
         worker = threading.Thread(target=advance, daemon=True)
         worker.start()
         while worker.is_alive():
@@ -74,12 +73,10 @@ class RefitTree:
     def __init__(self, search: SubsetSearch) -> None:
         self.working, self.scoring, self.watch = search.working, search.scoring, search.watch
         quadratic = self.working.quadratic
-        self.charges, self.widths = self.scoring.charges_of(quadratic), np.diff(quadratic.starts)
-        self.scores, self.models = np.full(BEST_FEW, np.inf), np.zeros((BEST_FEW, len(self.widths)), np.int64)
-        self._remember(search.leader)
-        self.nodes = [
-            (np.zeros_like(self.widths), np.ones(len(self.widths), bool), -np.inf)
-        ]  # fixed sizes, free, bound
+        self.charges, self.widths = self.scoring.charges_of(quadratic), quadratic.widths
+        self.scores, self.models = _none_yet(quadratic)
+        self._remember(quadratic.sizes_of([search.leader])[0])
+        self.nodes = [(self.widths * 0, self.widths > 0, -np.inf)]  # fixed sizes, free terms, bound
         self.visited = 0
 
     def run(self, work: float, wanted: int) -> bool:
@@ -106,7 +103,7 @@ class RefitTree:
     def _largest_model(self, sizes: Ints) -> tuple[float, Floats]:
         """A bound on the deviance of this model, and so of any within it; and how much each term matters to it."""
         working, problem, chosen = self.working, self.working.problem, np.flatnonzero(sizes)
-        importance = problem.pulls[working.quadratic.terms]
+        importance = problem.gradients[working.quadratic.terms]
         if 2 * sizes.sum() > problem.design.rows:  # it would separate the data, and bound nothing
             return 0.0, importance
         fit, escape = maximize_likelihood(working.quadratic.subset(chosen), sizes[chosen], problem.null, SCORED, None)
@@ -123,30 +120,35 @@ class RefitTree:
         return self.scoring.bound(deviance, df + more, len(chosen) + more, charge, more)
 
     def _remember(self, sizes: Ints) -> None:
-        if not (self.models[self.scores < np.inf] == sizes).all(axis=1).any():
-            scores = np.append(self.scores, self.scoring.score_fit(self.working.refit(sizes)))
-            order = np.argsort(scores, kind="stable")[:BEST_FEW]
-            self.scores, self.models = scores[order], np.concatenate([self.models, sizes[None]])[order]
+        if not (self.models.sizes[self.scores < np.inf] == sizes).all(axis=1).any():
+            models = self.models._replace(sizes=np.concatenate([self.models.sizes, sizes[None]]))
+            scores = np.append(self.scores, self.scoring.score_fit(self.working.refit(models.at(-1))))
+            order = np.argsort(scores, kind="stable")[:-1]
+            self.scores, self.models = scores[order], models.take(order)
 
     def lower_bound(self) -> float:
         return min((bound for _, _, bound in self.nodes), default=self.scores[0])
 
 
-def best_few(search: SubsetSearch) -> tuple[Floats, Ints]:
+def _none_yet(quadratic: Quadratic) -> tuple[Floats, Models]:
+    sizes = np.zeros((EFFORT.runners_up, len(quadratic.terms)), np.int64)
+    return np.array([np.inf] * len(sizes)), Models(quadratic.terms, sizes)
+
+
+def best_few(search: SubsetSearch) -> tuple[Floats, Models]:
     """The best models of the search's table, scored anew so that no error of its updates can enter a bound."""
-    quadratic, order = search.working.quadratic, search.scores.argsort(kind="stable")[:BEST_FEW]
-    order = order[search.scores[order] < np.inf]
-    scores, models = np.empty(BEST_FEW), np.zeros((BEST_FEW, len(quadratic.terms)), np.int64)
-    scores.fill(np.inf)
-    found = search.working.padded(search.models[order], len(quadratic.terms))
-    _, deviance, df, _ = quadratic.solve(found)
-    for at in np.flatnonzero(deviance < 1e-5 * search.working.problem.null_deviance).tolist():
-        deviance[at] = search.working.refit(found[at]).deviance  # the Gram matrix alone has too few digits
-    fresh = search.scoring.score(quadratic, found, deviance, df)
+    working, quadratic = search.working, search.working.quadratic
+    scores, models = _none_yet(quadratic)
+    order = search.scores.argsort(kind="stable")[: len(scores)]
+    found = search.best.take(order[search.scores[order] < np.inf])
+    _, deviance, df, _ = quadratic.solve(sizes := quadratic.sizes_of(found))
+    for at in np.flatnonzero(deviance < 1e-5 * working.problem.null_deviance).tolist():
+        deviance[at] = working.refit(found.at(at)).deviance  # the Gram matrix alone has too few digits
+    fresh = search.scoring.score(quadratic, sizes, deviance, df)
     order = fresh.argsort(kind="stable")
-    scores[: len(order)], models[: len(order)] = fresh[order], found[order]
+    scores[: len(order)], models.sizes[: len(order)] = fresh[order], sizes[order]
     return scores, models
 
 
-def start_tree(search: SubsetSearch, refuted: list[Ints]) -> Tree:
-    return QuadraticTree(search, refuted) if search.working.problem.family.quadratic else RefitTree(search)
+def start_tree(search: SubsetSearch, refuted: list[Model]) -> Tree:
+    return QuadraticTree(search, refuted) if search.working.quadratic.is_exact else RefitTree(search)

@@ -2,149 +2,149 @@
 
 import numpy as np
 
-from bicsel.arrays import Floats, Ints
+from bicsel.effort import EFFORT
+from bicsel.engine.models import BASE_MODEL, Model, Models
 from bicsel.engine.newton import EXACT, Fit
-from bicsel.engine.scoring import Scoring
+from bicsel.engine.quadratic import Quadratic
 from bicsel.engine.working_set import WorkingSet
 from bicsel.kernels.moves import BETTER, explore, neighbours
-from bicsel.search.outcome import Candidates, Outcome
+from bicsel.scoring.scoring import Scoring
 from bicsel.search.outside import take_in_rivals
-from bicsel.watch import Watch
-
-MARGIN = 1.5  # prices of one term by which a walk to larger or smaller models may trail the best before it turns
-SLICE = 1e9  # work in one call of a kernel, which nothing can interrupt: a few tenths of a second
-ROUNDS = 200
+from bicsel.search.result import Candidates, Scored, SearchResult
+from bicsel.support.arrays import Ints
+from bicsel.support.watch import Watch
 
 
 class SubsetSearch:
-    """Holds the best model found of each number of terms, and `leader`, the best of those.
+    """`best` has the best model found of each number of terms, with its `scores`. `leader` is the best of those.
 
-    For Gaussian data the quadratic's scores are exact. Otherwise it only proposes, and real refits decide.
+    For least squares the quadratic's scores are exact. Otherwise it only proposes, and real refits decide.
     """
 
     def __init__(self, working: WorkingSet, scoring: Scoring, watch: Watch) -> None:
-        self.working, self.scoring, self.watch = working, scoring, watch
+        self.working, self.scoring, self.watch, problem = working, scoring, watch, working.problem
         if not working.complete:
-            working.add_best(working.problem.pulls / np.sqrt(np.maximum(working.problem.ranks, 1)), *self._lines())
-        self.leader = np.zeros(len(working.quadratic.terms), np.int64)
-        self.scores, self.models = np.empty(0), self.leader[:0, None]
-        self.extra: list[Ints] = []  # other models to list among the candidates
-        self._checked = b"none"
+            # A straight effect would hide among its spline's other columns, so those are ranked too.
+            lines = [] if problem.line_gradients is None else [problem.line_gradients]
+            working.add_best(problem.gradients / np.sqrt(np.maximum(problem.ranks, 1)), *lines)
+        self.leader, terms = BASE_MODEL, working.quadratic.terms
+        self.scores, self.best = np.empty(0), Models(terms, np.empty((0, len(terms)), np.int64))
+        self.others: list[Models] = []  # to list among the candidates
+        self._checked: list[int] | None = None
 
-    def _lines(self) -> list[Floats]:
-        """A straight effect would hide among its spline's other columns, so those are ranked too."""
-        lines = self.working.problem.line_pulls
-        return [] if lines is None else [lines]
+    @property
+    def found(self) -> Models:
+        return self.best.take(np.flatnonzero(self.scores < np.inf))
 
-    def improve(self, seeds: Ints | None = None, depth: int = 0) -> None:
+    def score(self, model: Model) -> float:
+        return self.scoring.score_fit(self.working.refit(model))
+
+    def refine_scoring(self, fit: Fit) -> bool:
+        """Returns whether the scoring changed."""
+        before, self.scoring = self.scoring, self.scoring.refined_by(fit)
+        return self.scoring is not before
+
+    def improve(self, seeds: Models | None = None, depth: int = 0) -> None:
         """Search from the leader and from `seeds`, until no term inside or outside the working set improves on it."""
         working = self.working
-        for _ in range(ROUNDS):
-            finished = self._explore(seeds, depth)
-            seeds = None
+        for _ in range(EFFORT.rounds):
+            finished, seeds = self._explore(seeds, depth), None
             self.watch.report("Searching subsets", 0.0)
             if self._reanchor() or not finished:
                 if self.watch.expired():
                     return
                 continue
-            if working.complete or self._checked == (key := self.leader.nonzero()[0].tobytes()) or self.watch.expired():
+            if working.complete or self._checked == self.leader.terms or self.watch.expired():
                 return
-            self._checked = key
+            self._checked = self.leader.terms
             take_in_rivals(working, self.scoring, working.refit(self.leader))
 
-    def restart_from(self, sizes: Ints) -> None:
+    def restart_from(self, model: Model) -> None:
         """Make a model from elsewhere the leader."""
-        self.leader, self.scores = sizes.copy(), np.empty(0)
-        self.working.anchor_at(sizes)
+        self.leader, self.scores = model, np.empty(0)
+        self.working.anchor_at(model)
         self.improve()
 
-    def _explore(self, seeds: Ints | None, depth: int) -> bool:
-        working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
-        count = len(quadratic.terms)
-        self.leader = working.padded(self.leader, count)
-        seeds = (
-            self.leader[None] if seeds is None else np.concatenate([self.leader[None], working.padded(seeds, count)])
-        )
-        rows = min(count, scoring.max_terms) + 2
-        scores, models = np.empty(rows), np.zeros((rows, count), np.int64)
+    def _explore(self, seeds: Models | None, depth: int) -> bool:
+        scoring, quadratic = self.scoring, self.working.quadratic
+        count, starts = len(quadratic.terms), quadratic.sizes_of([self.leader])
+        if seeds is not None:
+            starts = np.concatenate([starts, quadratic.sizes_of(seeds)])
+        rows = min(count, scoring.limits.terms) + 2
+        scores, sizes = np.empty(rows), np.zeros((rows, count), np.int64)
         scores.fill(np.inf)
-        if quadratic.family.quadratic and len(self.scores):
-            scores[: len(self.scores)], models[: len(self.scores), : self.models.shape[1]] = self.scores, self.models
-        self.scores, self.models = scores, models
+        if quadratic.is_exact and (known := len(self.scores)):
+            scores[:known], sizes[:known] = self.scores, quadratic.sizes_of(self.best)
+        self.scores, self.best = scores, Models(quadratic.terms, sizes)
         if not count:
             return True
-        margin, charges = MARGIN * scoring.price(), scoring.charges_of(quadratic)
-        finished = explore(*quadratic.arrays, charges, scoring.rule, seeds, margin, depth, SLICE, scores, models)
-        if quadratic.family.quadratic:
-            self.leader = models[(scores <= scores.min() + BETTER).argmax()].copy()
+        effort = EFFORT.walk_margin * scoring.price, depth, EFFORT.walk_work
+        finished = explore(
+            *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule, starts, *effort, scores, sizes
+        )
+        if quadratic.is_exact:
+            self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
         return finished
 
     def _reanchor(self) -> bool:
         """Move the quadratic to the leader if it cannot be trusted there. Returns whether the search must go on."""
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
-        if quadratic.family.quadratic:
+        if quadratic.is_exact:
             fit = working.refit(self.leader)
             if stale := fit.deviance < quadratic.resolution and not scoring.is_exact(quadratic.value):
                 working.anchor_at(self.leader)
-            if stale := scoring.adapt_to(fit) or stale:
+            if stale := self.refine_scoring(fit) or stale:
                 self.scores = np.empty(0)
             return stale
-        best, moved = scoring.score_fit(working.refit(self.leader)), False
-        proposals, estimates = self._proposals()
-        for index in np.argsort(estimates)[:12].tolist():
-            if estimates[index] < best + 2 + 0.1 * scoring.price():
-                score = scoring.score_fit(working.refit(proposals[index]))
+        best, before = self.score(self.leader), self.leader
+        sizes = np.concatenate([self.found.sizes, one_move_from(quadratic, scoring, before)[1].sizes])
+        proposals, estimates = Models(quadratic.terms, sizes), scoring.estimate(quadratic, sizes)
+        for index in np.argsort(estimates)[: EFFORT.proposals].tolist():
+            if estimates[index] < best + 2 + 0.1 * scoring.price:
+                score = self.score(model := proposals.at(index))
                 if score < best - 1e-3:
-                    best, moved, self.leader = score, True, proposals[index]
+                    best, self.leader = score, model
                     if estimates[index] < score + 1:
                         break  # later proposals were estimated to be worse still
-        if moved:
+        if self.leader is not before:
             working.anchor_at(self.leader)
             return True
-        return scoring.adapt_to(working.refit(self.leader))
+        return self.refine_scoring(working.refit(self.leader))
 
-    def _proposals(self) -> tuple[Ints, Floats]:
-        """The quadratic's best model of each size and the leader's neighbours, with their estimated scores."""
-        quadratic = self.working.quadratic
-        models = np.concatenate([self.models[self.scores < np.inf], self.neighbours(self.leader)])
-        _, deviance, df, _ = quadratic.solve(models)
-        return models, self.scoring.score(quadratic, models, deviance, df)
-
-    def neighbours(self, sizes: Ints) -> Ints:
-        """The best add, and each term's drop and best swap."""
-        quadratic = self.working.quadratic
-        if not len(sizes):
-            return np.empty((0, 0), np.int64)
-        moves = neighbours(*quadratic.arrays, self.scoring.charges_of(quadratic), self.scoring.rule, sizes)
-        models = np.tile(np.append(sizes, 0), (len(moves), 1))  # a move's -1 lands in the spare column
-        models[np.arange(len(moves)), moves[:, 0]] = 0
-        models[np.arange(len(moves)), moves[:, 1]] = moves[:, 2]
-        return np.ascontiguousarray(models[:, :-1])
-
-    def outcome(self, reason: str) -> Outcome:
-        working, scoring = self.working, self.scoring
-        sizes = working.padded(self.leader, len(working.quadratic.terms))
-        fit = working.refit(sizes, EXACT)
-        if self.watch.cut_short:
-            reason = "the time limit was reached"
-        return Outcome(
-            working, scoring, sizes, fit, float(scoring.shown(scoring.score_fit(fit))), self._candidates, reason
-        )
-
-    def _candidates(self) -> Candidates:
-        count = len(self.working.quadratic.terms)
-        found = [self.leader[None] * 0, self.leader[None], self.models[self.scores < np.inf], *self.extra]
-        models = np.unique(np.concatenate([self.working.padded(part, count) for part in found]), axis=0)
-        table = scored(self.working, self.scoring, models)
-        order = np.lexsort((table.scores, np.count_nonzero(models, axis=1)))
-        return Candidates(models[order], table.deviance[order], table.df[order], table.scores[order])
+    def result(self, reason: str, candidates: Candidates | None = None, proven: bool = False) -> SearchResult:
+        working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
+        fit = working.refit(self.leader, EXACT)
+        if candidates is None:
+            sizes = np.concatenate([*map(quadratic.sizes_of, (self.found, *self.others))])
+            candidates = Candidates(Models(quadratic.terms, sizes), in_order=False)
+        reason = "the time limit was reached" if self.watch.cut_short and not proven else reason
+        score = float(scoring.shown(scoring.score_fit(fit)))
+        return SearchResult(scoring, quadratic, working.passes, fit, score, candidates, reason, proven=proven)
 
 
-def scored(working: WorkingSet, scoring: Scoring, models: Ints) -> Candidates:
-    """These models with their real scores."""
-    if working.problem.family.quadratic:
-        _, deviance, df, _ = working.quadratic.solve(models)
+def one_move_from(quadratic: Quadratic, scoring: Scoring, model: Model, resizing: bool = True) -> tuple[Ints, Models]:
+    """The best add, and each term's drop and best swap: as the places that leave and enter, or -1, and as models.
+
+    With `resizing`, a curve may be swapped for another size of itself.
+    """
+    (sizes,), charges = quadratic.sizes_of([model]), scoring.charges_of(quadratic)
+    if not resizing:
+        other_sizes = np.repeat(sizes > 0, quadratic.widths)
+        other_sizes[(quadratic.starts[:-1] + sizes - 1)[sizes > 0]] = False
+        charges = np.where(other_sizes, np.inf, charges)
+    moves = neighbours(*quadratic.arrays, charges, scoring.rule, sizes) if len(sizes) else np.empty((0, 3), np.int64)
+    near = np.tile(np.append(sizes, 0), (len(moves), 1))  # a move's -1 lands in the spare column
+    near[np.arange(len(moves)), moves[:, 0]] = 0
+    near[np.arange(len(moves)), moves[:, 1]] = moves[:, 2]
+    return moves[:, :2], Models(quadratic.terms, np.ascontiguousarray(near[:, :-1]))
+
+
+def scored(working: WorkingSet, scoring: Scoring, models: Models) -> Scored:
+    """The real deviances, df and scores, the last on the scale of a deviance."""
+    quadratic, sizes = working.quadratic, working.quadratic.sizes_of(models)
+    if quadratic.is_exact:
+        _, deviance, df, _ = quadratic.solve(sizes)
     else:
-        fits: list[Fit] = [working.refit(sizes) for sizes in models]
+        fits = list(map(working.refit, models.unpacked()))
         deviance, df = np.array([fit.deviance for fit in fits]), np.array([fit.df for fit in fits], np.int64)
-    return Candidates(models, deviance, df, scoring.shown(scoring.score(working.quadratic, models, deviance, df)))
+    return Scored(deviance, df, scoring.score(quadratic, sizes, deviance, df))

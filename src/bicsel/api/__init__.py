@@ -1,0 +1,1 @@
+"""`select`, `Selection` and the functions that resample: above all that they call."""

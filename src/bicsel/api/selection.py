@@ -1,0 +1,322 @@
+"""The result that users hold."""
+
+from collections.abc import Mapping
+from functools import cached_property, partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from bicsel.errors import InputError
+from bicsel.model import prediction, storage
+from bicsel.model.record import Record
+from bicsel.output import PLOTS
+from bicsel.output.summary import Summary, summarize
+from bicsel.support import parallel
+from bicsel.support.arrays import Columns, Floats, Ints
+from bicsel.support.checks import require_choice, require_count
+from bicsel.support.extras import require
+from bicsel.support.files import StrPath, require_writable
+
+if TYPE_CHECKING:  # the methods import the rooms below when called, so that a saved model predicts without them
+    from bicsel.options.options import Options
+    from bicsel.output.plots import Axes, Drawing
+    from bicsel.output.results import Alternatives
+    from bicsel.search.result import SearchResult
+
+
+def load(path: StrPath) -> "Selection":
+    """Read the model that `Selection.save` wrote to `path`. It predicts and summarizes, but holds no data."""
+    return Selection(storage.read_record(path))
+
+
+class Selection:
+    """The chosen model and how it was chosen, as `select` and `load` return it. It is immutable.
+
+    One that was loaded or unpickled holds no data: it predicts and summarizes, and its other methods ask for the data.
+    """
+
+    _result: "SearchResult | None"
+    _options: "Options"
+
+    def __init__(self, source: "Record | SearchResult", options: "Options | None" = None) -> None:
+        if isinstance(source, Record):
+            vars(self).update(record=source, _result=None)
+        else:
+            vars(self).update(_result=source, _options=options)
+            if source.needs_rows:  # which their owner may change
+                _ = self.record
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A Selection is immutable.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("A Selection is immutable.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Selection, (self.record,)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")
+        return f"<Selection of {len(self.terms)} terms by {self.record.criterion}: {shown or 'none'}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    @cached_property
+    def record(self) -> Record:
+        """All that a model file holds. Packing it up would show in a small fit's time, so it waits for a need."""
+        from bicsel.inference.recording import record_of
+
+        return record_of(self._searched("This"), self._options)
+
+    def _searched(self, purpose: str) -> "SearchResult":
+        if self._result is None:
+            raise InputError(
+                f"{purpose} needs the data, which a loaded model does not hold. Run bicsel.select on it again."
+            )
+        return self._result
+
+    @property
+    def terms(self) -> list[str]:
+        """The selected terms' names, kept ones included."""
+        return [term.name for term in self.record.model.terms]
+
+    @property
+    def support(self) -> Ints:
+        """The sorted positions of the input columns behind the terms."""
+        if self._result is not None and (terms := self._result.problem.terms).members is None:
+            return np.sort(terms.positions[self._result.selected])
+        return np.array(sorted(column.position for column in self.record.model.columns), np.int64)
+
+    @cached_property
+    def coef(self) -> Mapping[str, float]:
+        """The coefficients by name, in the data's units. A factor's level is named like `Division[W]`."""
+        return MappingProxyType(dict(pair for term in self.record.model.terms for pair in term.coef))
+
+    @property
+    def intercept(self) -> float:
+        """For a Cox model, the constant that centres the linear predictor on the training rows."""
+        return self.record.model.intercept
+
+    @property
+    def score(self) -> float:
+        """The criterion's value."""
+        return self.record.score if self._result is None else self._result.score
+
+    @property
+    def deviance(self) -> float:
+        """For Gaussian data, the residual sum of squares."""
+        return self.record.deviance
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom that were charged: those that the terms add to the base model."""
+        df = self.record.df
+        return int(df) if df == int(df) else df
+
+    @property
+    def proven(self) -> bool:
+        """Whether it is certain that no subset of the candidates, within the size limits, scores better."""
+        return self.record.proven if self._result is None else self._result.proven
+
+    @property
+    def gap(self) -> float | None:
+        """Where method "subset" ran out of time: how much lower the best score could still be."""
+        return self.record.gap
+
+    @property
+    def shapes(self) -> dict[str, str]:
+        """For each term: "linear", "smooth", "factor" or "group"."""
+        return {term.name: term.shape for term in self.record.model.terms}
+
+    @property
+    def aliases(self) -> dict[str, tuple[str, ...]]:
+        """For each selected term that has any, the later columns that are copies of it."""
+        return dict(self.record.aliases)
+
+    @property
+    def family(self) -> str:
+        """The kind of response, as given or as found."""
+        return self.record.model.family
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the data, and anything else to know about the fit."""
+        return self.record.notes
+
+    @property
+    def rows_read(self) -> int:
+        """The rows of the input."""
+        return self.record.rows_read
+
+    @property
+    def rows_used(self) -> int:
+        """Those of them that the model was fitted to."""
+        return self.record.rows_used
+
+    @property
+    def has_data(self) -> bool:
+        """False for a selection that was loaded or unpickled."""
+        return self._result is not None
+
+    def summary(self, notes: bool = True) -> Summary:
+        """The result as readable text, with or without its `notes`; in a notebook, as HTML."""
+        return summarize(self.record, notes)
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """The mean response: a value, a probability, a count, or for a Cox model the risk relative to the average row.
+
+        Args:
+            X: A frame with the selected columns by name, or an array with all the columns in the order of training.
+            offset: A number, a vector or a column's name, if the model has one. By default, the training column's.
+        """
+        return prediction.predict(self.record.model, X, offset)
+
+    def contributions(self, X: Any) -> Floats:
+        """Rows of `X` by terms: each term's part of the linear predictor, centred on the training rows."""
+        return prediction.contributions(self.record.model, X)
+
+    def survival(self, X: Any, times: Any, offset: Any = None) -> Floats:
+        """Rows of `X` by `times`: a Cox model's probability of no event by each time. `offset` is as for `predict`."""
+        return prediction.survival(self.record.model, X, times, offset)
+
+    def save(self, path: StrPath) -> None:
+        """Write the model to `path` as JSON, for `bicsel.load`. The file holds no training rows."""
+        storage.save(self.record, path)
+
+    def tidy(self, level: float = 0.95) -> Any:
+        """A row per coefficient, with the unpenalized fit's intervals at `level`, which ignore the selection."""
+        from bicsel.output.estimates import tidy
+
+        return self._frame(tidy(self.record, level))
+
+    def glance(self) -> Any:
+        """One row about the fit."""
+        from bicsel.output.estimates import glance
+
+        return self._frame(glance(self.record))
+
+    def curve(self, term: str, points: Any = 100, level: float = 0.95) -> Any:
+        """A selected `term`'s part of the linear predictor, centred, with a pointwise band at `level`.
+
+        `points` is a number of evenly spaced values over the training range, or the values. A factor has its levels.
+        """
+        from bicsel.output.curves import curve
+
+        return self._frame(curve(self.record, term, self._numbers_of(term), points, level))
+
+    @property
+    def candidates(self) -> Any:
+        """The models that were scored, with the terms that enter and leave from one row to the next."""
+        from bicsel.inference.candidates import candidates
+
+        return self._frame(candidates(self._searched("The table of candidates")))
+
+    def alternatives(self, count: int = 10) -> "Alternatives":
+        """Up to `count` runners-up, and for each selected term the cost of dropping it and its best stand-in."""
+        from bicsel.inference.alternatives import alternatives
+        from bicsel.output.results import Alternatives
+
+        result = self._searched("alternatives")
+        require_count("count", count, 1)
+        with parallel.using(self._options.threads):
+            models, terms, criterion = alternatives(result, self._options, count)
+        return Alternatives(self._frame(models), self._frame(terms), criterion)
+
+    def sensitivity(self) -> Any:
+        """The range of the modified BIC's Cn over which each of the scored models would win. Plain BIC is Cn = 1."""
+        from bicsel.inference.sensitivity import sensitivity
+
+        return self._frame(sensitivity(self._searched("sensitivity")))
+
+    def inclusion(self, seed: int = 0, steps: int | None = None) -> Any:
+        """Each term's posterior probability under the default criterion.
+
+        Args:
+            seed: Of the sampler.
+            steps: More lower its error. Unless they are given, the models are enumerated where they are few.
+        """
+        return self._frame(self._inclusion(seed, steps))
+
+    def reselect(self, criterion: Any) -> "Selection":
+        """What `select` would return under another `criterion`, without preparing the data again."""
+        from bicsel.search.run import rerun
+
+        result, options = self._searched("reselect"), self._options.under(criterion)
+        if options.score_by == self._options.score_by:
+            return self
+        with parallel.using(options.threads):
+            return Selection(rerun(result, options), options)
+
+    def plot(self, kind: str = "criterion", term: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw on the matplotlib axes `ax`, or on new ones, and return them.
+
+        Args:
+            kind: "criterion", "path", "coefficients", "inclusion", "curve", "residuals" or "quantiles".
+            term: For "curve", the name of a selected term.
+        """
+        require("matplotlib", "A plot")
+        from bicsel.output.plots import on_axes
+
+        return on_axes(self._drawing(kind, term), ax)
+
+    def report(self, path: StrPath) -> None:
+        """Write one HTML page to `path`, which needs no network: the answer, the evidence, and a methods paragraph."""
+        for module in ("matplotlib", "jinja2"):
+            require(module, "A report", "matplotlib jinja2")
+        result, options = self._searched("A report"), self._options
+        require_writable(path)
+        from bicsel.inference.alternatives import alternatives
+        from bicsel.inference.sensitivity import sensitivity
+        from bicsel.output.report.page import write_report
+
+        with parallel.using(options.threads):
+            evidence = alternatives(result, options, 5), self._inclusion(), sensitivity(result)
+        described = [part.described for part in result.problem.terms.expansions if part.described]
+        write_report(path, self.record, options, described, *evidence, self._drawing)
+
+    def _drawing(self, kind: str, term: str | None = None) -> "Drawing":
+        """A plot's function, with the plain values that it shows."""
+        from bicsel.inference.candidates import candidates
+        from bicsel.inference.paths import coefficient_paths
+        from bicsel.inference.residuals import residuals, spreads
+        from bicsel.output.plots import fit, search, terms
+
+        require_choice("plot", kind, PLOTS)
+        if kind == "curve" and term is None:
+            raise InputError("A plot of a curve needs the name of a selected term.")
+        if kind != "curve" and term is not None:
+            raise InputError(f"term has no effect on the plot {kind!r}; it is for 'curve'.")
+        record, held = self.record, self._result
+        if term is not None:
+            return partial(fit.curve, record, term, self._numbers_of(term), held and residuals(held, record.model))
+        if kind == "coefficients":
+            return partial(terms.coefficients, record, held and spreads(held, record.model))
+        result = self._searched("This plot")
+        if kind == "inclusion":
+            return partial(terms.inclusion, self._inclusion())
+        if kind == "criterion":
+            return partial(search.criterion, record, candidates(result))
+        if kind == "path":
+            return partial(search.path, *coefficient_paths(result))
+        return partial(fit.residuals if kind == "residuals" else fit.quantiles, record, residuals(result, record.model))
+
+    def _inclusion(self, seed: int = 0, steps: int | None = None) -> Columns:
+        from bicsel.inference.inclusion import inclusion
+
+        result = self._searched("inclusion")
+        with parallel.using(self._options.threads):
+            return inclusion(result, self._options, seed, steps)
+
+    def _numbers_of(self, term: str) -> Floats | None:
+        """A selected term's values in the training rows, if they are numbers and at hand."""
+        from bicsel.output.curves import column_of
+
+        column, result = column_of(self.record, term)[0], self._result
+        return None if result is None or column.levels else result.problem.terms.table.numbers_at(column.position)
+
+    def _frame(self, columns: Columns) -> Any:
+        from bicsel.output.frames import to_frame
+
+        return to_frame(columns, "polars" if self._result is None else self._result.problem.terms.table.library)

@@ -1,0 +1,142 @@
+"""From what the user gave to a `Table`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bicsel.data.gaps import refuse_gaps, settle_gaps
+from bicsel.data.predictors import sort_columns
+from bicsel.data.response import Form, Response, Variable, find_variable, find_variables
+from bicsel.data.roles import Roles
+from bicsel.data.rows import Rows
+from bicsel.data.table import Table
+from bicsel.errors import InputError
+from bicsel.io.matrices import NATIVE_TYPES, ArrayMatrix
+from bicsel.io.names import ArrayNames, Finder
+from bicsel.io.source import Source
+from bicsel.io.sources import as_source
+from bicsel.io.vectors import as_floats, as_labels, is_missing
+from bicsel.options.options import Options
+from bicsel.support import memory
+from bicsel.support.arrays import Flags, Ints
+from bicsel.support.frozen import changed
+from bicsel.support.words import counted
+
+_ROW_VECTORS = ("weights", "counts", "offset")
+_ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
+
+
+def prepare(X: Any, y: Any, options: Options, form: Form | None = None, clusters: Any = None) -> Table:
+    """Check the data, and settle which rows and columns are used. `form` is what the family takes, if one is named.
+
+    The numbers in X are not read unless something else is missing, since a pass would show in the time of a clean
+    fit. The search's first pass meets any gap among them, and `settle_gaps` then takes the table one step further.
+    """
+    if clusters is None and form != "time and event" and _is_plain(X, y, options):
+        (count, width), response = X.shape, Response(Variable("y", "y", y))
+        return Table(ArrayNames(width), ArrayMatrix(X), np.arange(width), {}, response, Rows(count))
+
+    source = as_source(X, _named_columns(y, options))
+    memory.require_vectors(source.rows, len(source.names))
+    if source.rows < 2:
+        raise InputError(f"The data has {counted(source.rows, 'row')}, and a selection needs at least 2.")
+    _require_same_order(X, y)
+    variables = find_variables(source, y, options, form)
+    cluster = None if clusters is None else find_variable(source, "cluster", clusters)
+    indices, finder = _positions(source, variables)
+    roles = Roles(finder, options)
+    if cluster is not None and cluster.index_in_source is not None:
+        roles.exclude |= {finder.one("clusters", cluster.name)} - roles.keep
+
+    table = Table(
+        finder.names, response=Response(variables["response"], variables.get("event")), rows=_rows(source, variables),
+        missing="impute" if options.missing == "auto" and source.imputes else options.missing, named=source.named,
+        library=source.library, **sort_columns(source, indices, finder.names, roles),
+    )  # fmt: skip
+    table, eligible = _with_response(roles.assigned(table))
+    gaps = {variables[role].name: is_missing(variables[role].values) for role in _ROW_VECTORS if role in variables}
+    if cluster is not None:
+        table = _in_clusters(table, cluster, eligible)
+    has_gaps = any(map(np.any, gaps.values())) or any(labels.codes.min() < 0 for labels in table.factors.values())
+    return settle_gaps(table, eligible, gaps) if has_gaps or table.missing == "impute" else table.take(eligible)
+
+
+def _is_plain(X: Any, y: Any, options: Options) -> bool:
+    """Two clean arrays and no option about them: the case in which the checks would show in a small fit's time."""
+    return (
+        type(X) is type(y) is np.ndarray
+        and X.ndim == 2
+        and y.shape == X.shape[:1]
+        and len(y) >= 2
+        and X.size > 0
+        and X.dtype in NATIVE_TYPES
+        and y.dtype in NATIVE_TYPES
+        and _ABOUT_DATA.isdisjoint(vars(options))
+        and np.count_nonzero(np.isfinite(y)) == len(y)
+    )
+
+
+def _named_columns(y: Any, options: Options) -> Iterator[str]:
+    """Those that are read one by one."""
+    for given in (y, options.weights, options.counts, options.offset, options.categorical):
+        items = given[:1000] if isinstance(given, tuple | list) else [given]
+        yield from (item for item in items if isinstance(item, str))
+
+
+def _require_same_order(X: Any, y: Any) -> None:
+    """Rows pair up by order, which a pandas user who has sorted only one of the two does not expect."""
+    rows, others = getattr(X, "index", None), getattr(y, "index", None)
+    if not (hasattr(rows, "equals") and hasattr(others, "equals")) or rows.equals(others):  # type: ignore[union-attr]
+        return
+    if len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all():
+        raise InputError("X and y have the same index in different orders. Pass y.loc[X.index], or y.to_numpy().")
+
+
+def _positions(source: Source, variables: dict[str, Variable]) -> tuple[Ints, Finder]:
+    """The source's index for each position, and the names by position."""
+    taken = {part.index_in_source: role for role, part in variables.items() if part.index_in_source is not None}
+    names: Sequence[str] = source.names
+    if taken:
+        names = list(names)
+        for index in sorted(taken, reverse=True):
+            del names[index]
+    if not len(names):
+        raise InputError("The data has no column to select from. Give at least one beside the response.")
+    indices = np.delete(np.arange(len(source.names)), list(taken))
+    return indices, Finder(names, {source.names[index]: role for index, role in taken.items()})
+
+
+def _rows(source: Source, variables: dict[str, Variable]) -> Rows:
+    """The vectors are copied, since a result reads them again later, by when their owner may have changed them."""
+    given: dict[str, Any] = {role: variables[role].values for role in _ROW_VECTORS if role in variables}
+    given = {role: as_floats(values).copy() for role, values in given.items()}
+    if (offset := variables.get("offset")) and offset.index_in_source is not None:
+        given["offset_name"] = offset.name
+    return Rows(source.rows, **given)
+
+
+def _with_response(table: Table) -> tuple[Table, Flags]:
+    """The rows that have a response and some weight."""
+    absent = {part.name: is_missing(part.values) for part in table.response if part is not None}
+    if table.missing == "error":
+        refuse_gaps(table, absent)
+    rows = ~np.logical_or.reduce(list(absent.values()))
+    if not rows.all():
+        table = table.noting(f"Dropped {counted(np.count_nonzero(~rows), 'row')} with no response.")
+    for role, values in (("weight", table.rows.weights), ("count", table.rows.counts)):
+        if values is not None and (zero := rows & (values == 0)).any():
+            table = table.noting(f"Dropped {counted(np.count_nonzero(zero), 'row')} whose {role} is zero.")
+            rows &= ~zero
+    if not rows.any():
+        raise InputError("No row is left: in each, the response is missing or the weight is zero.")
+    return table, rows
+
+
+def _in_clusters(table: Table, cluster: Variable, eligible: Flags) -> Table:
+    codes = as_labels(cluster.values).codes
+    for row in np.flatnonzero((codes < 0) & eligible)[:1]:
+        raise InputError(f"The cluster is missing in {table.rows.name(row)}. Give every row one.")
+    if not np.ptp(codes[eligible]):
+        raise InputError("All rows are in one cluster. Give at least two, or leave clusters out.")
+    return changed(table, rows=changed(table.rows, clusters=codes))

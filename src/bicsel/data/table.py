@@ -1,0 +1,66 @@
+"""The user's data once it is checked: what the rest of bicsel sees of it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bicsel.data.response import Response
+from bicsel.data.rows import Rows
+from bicsel.io.matrices import Matrix
+from bicsel.io.vectors import Labels, Vector, as_floats
+from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support.frozen import changed
+
+
+@dataclass(frozen=True)
+class Table:
+    """A *position* counts the input's columns, less those that hold the response, weights, counts or offset."""
+
+    names: Sequence[str]  # by position, for columns that are left out too
+    numbers: Matrix  # rows by numeric columns, uncopied where possible
+    number_positions: Ints  # the position of each column of `numbers`, or -1 for one to ignore
+    factors: Mapping[int, Labels]  # by position; the first level is the reference
+    response: Response
+    rows: Rows
+    keep: Sequence[int] = ()  # positions
+    smooth: Sequence[int] = ()  # positions, all of numeric columns
+    groups: Sequence[Any] | None = None  # by position: a label, or None for a column on its own
+    penalty_factor: Floats | None = None  # by position
+    dates: frozenset[int] = frozenset()  # positions of the numeric columns that are days since 1970
+    missing: str = "auto"  # what is to be done about gaps
+    scanned: bool = False  # whether `numbers` is known to have none
+    fills: Mapping[int, float | str] = field(default_factory=dict)  # by position: what stands in for a missing value
+    named: bool = False  # whether the names are the user's, so that new data is matched by name
+    library: str = "polars"  # the frame library in which tables go back to the user
+    notes: tuple[str, ...] = ()  # what was done to the data, in whole sentences
+
+    def column(self, position: int) -> Vector:
+        return self.factors.get(position) or self.numbers_at(position)
+
+    def numbers_at(self, position: int) -> Floats:
+        return as_floats(self.numbers.column(int(np.argmax(self.number_positions == position))))
+
+    def noting(self, *notes: str) -> "Table":
+        return changed(self, notes=(*self.notes, *notes))
+
+    def take(self, rows: Flags) -> "Table":
+        if rows.all():
+            return self
+        factors = {position: labels.only(rows) for position, labels in self.factors.items()}
+        parts = {"numbers": self.numbers.take_rows(rows), "response": self.response.take(rows)}
+        return changed(self, factors=factors, rows=self.rows.take(rows), **parts)
+
+    def resample(self, share: Floats) -> "Table":
+        """With this share of each row's repeats."""
+        return changed(self, rows=self.rows if self.rows.counts is None else self.rows.times(share)).take(share > 0)
+
+    def without(self, positions: Collection[int]) -> "Table":
+        return changed(
+            self,
+            number_positions=np.where(np.isin(self.number_positions, list(positions)), -1, self.number_positions),
+            factors={position: labels for position, labels in self.factors.items() if position not in positions},
+            keep=[position for position in self.keep if position not in positions],
+            smooth=[position for position in self.smooth if position not in positions],
+        )

@@ -1,0 +1,72 @@
+"""Every limit on how hard bicsel tries. None changes what is minimized; each trades time against a better search.
+
+*Work* is counted in about nanoseconds and never timed, so that results repeat. A *price* is what one term must gain.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effort:
+    # One Gram matrix of all columns spares every later pass. It is made...
+    gram_work: float = 4e6  # up to this many multiplications, which take less than setting up a working set,
+    tall_gram_columns: int = 320  # or on tall data up to where it costs a working set's few passes,
+    chunked_gram_columns: int = 400  # or a little further where each pass goes to the disk,
+    widest_gram: int = 4000  # and never past 128 MB.
+    hessian_columns: int = 12  # A Hessian is made anew at each Newton step, so it must be this narrow,
+    hessian_work: float = 2e6  # or this quick.
+
+    batch_columns: tuple[int, int] = (16, 200)  # taken in at once: their Gram matrix should cost a fraction of a pass
+    hessian_batch: float = 0.3  # the share of such a batch where the Hessian is made again and again
+    held_bytes: int = 1 << 25  # of columns that may be copied out of even a small X
+    kept_fits: int = 1000  # a search meets a model again soon or never
+    newton_steps: int = 100  # ten times what a finite optimum needs
+
+    sweeps: int = 2000  # of descent at one lambda, before the fit is reported as not converged
+    inner_sweeps: int = 200  # the same inside a Newton step, which the next step corrects
+    rough_sweeps: int = 25  # the same on a path that only suggests supports
+    proximal_steps: int = 30  # of Newton's method at one lambda; a fit that needs more is running away
+    path_stride: tuple[int, int] = (48, 6)  # points between looks at the score: on an exact quadratic, and otherwise
+    whole_path_columns: int = 64  # below this, following all knots at once costs less than stopping to look
+    unchecked_points: int = 100  # a failed check wastes at most so many
+    path_df: int = 24  # a path is followed at least this far, since many small effects can pay only together,
+    path_terms: int = 5  # and this many terms past its best model,
+    path_margin: float = 4  # and until its last models trail that by so many prices
+    full_model_columns: int = 400  # up to which the full model is solved in a few milliseconds, as a bound or a start
+    fold_stride: int = 12  # points between looks at the held-out error, and how far past its minimum the path runs
+
+    kernel_work: float = 1e9  # in one call of a kernel, which nothing can interrupt: a few tenths of a second
+    walk_work: float = 1e9  # the same for the local search
+    rounds: int = 200  # of local search; each lowers the score, and a dozen is many
+    walk_margin: float = 1.5  # prices by which a walk to larger or smaller models may trail before it turns
+    proposals: int = 12  # refitted in each round where the quadratic only estimates; later ones rarely win
+    stepwise_refits: int = 40  # the same for the adds of one step, where a wrong choice is final
+    stepwise_batch: int = 16  # outside terms taken in at each step, of which one enters
+    clear_margin: float = 1.0  # prices by which every smaller model must trail for the first search to be enough,
+    ample_rows: float = 2.5  # given so many times k log p rows; recovery is known to need about 2 k log p
+    restart_df: int = 60  # the deepest path from which the search starts again; its cost grows as the cube
+    hessian_restart_df: int = 12  # the same where a concave path soon runs towards separation
+    restart_seeds: int = 6  # the best supports of such a path; the others lead to the same few optima
+    cheap_pass: float = 1e6  # values; above this, a problem with ample rows gets shorter restarts
+
+    quick_proof_work: float = 6e6  # what method "auto" gives to a proof: a few milliseconds
+    quick_proof_columns: int = 260  # past this, the first bound alone takes longer
+    quick_saturated_columns: int = 20  # the same where the full model fits anything, and so bounds nothing
+    quick_refit_columns: int = 12  # the same where each bound is a refit
+    proof_seconds: float = 60.0  # what method "subset" gives to one, unless told otherwise: as long as people wait
+    hopeless_seconds: float = 3.0  # the same with no more rows than columns, where only a tiny max_terms is proven
+    proof_columns: int = 2000  # past this, even the first bound takes most of a minute
+    slow_node_columns: int = 600  # from here one node can take seconds, and so runs on a thread
+    runners_up: int = 5  # models that a proof keeps; each further one weakens its bound
+
+    enumerated_models: int = 1 << 13  # up to which listing them all is quicker than sampling
+    sampler_steps: int = 1024  # for each pass that the search made, since a harder search means a rougher posterior
+    pool_columns: int = 64  # outside ones that the sampler sees singly; a step's cost grows with them
+    whole_pool_columns: int = 100  # so few are simply all taken in
+    delegates: int = 24  # columns that stand for all the others
+    scouting: tuple[int, int] = (3, 6)  # short runs that look for other modes, and the models followed up from each
+    reweighted_models: int = 64  # refits that correct the sampler where the quadratic only estimates
+    stand_ins: int = 4  # outside terms scored exactly as each selected one's replacement
+
+
+EFFORT = Effort()

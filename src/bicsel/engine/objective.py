@@ -1,0 +1,89 @@
+"""The deviance as a function of coefficients: a family on a design. A `Quadratic` knows the rows only through this."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bicsel.design.base import SPAN, Design, Sums
+from bicsel.engine.scaling import Scaling
+from bicsel.families.base import Derivatives, Family
+from bicsel.support.arrays import Floats, Ints
+
+Job = Callable[[Floats, Floats, Derivatives, Floats | None], Any]  # of a tile's columns, base, derivatives and counts
+
+
+class Objective:
+    """eta = base_coef @ base + raw @ design[columns], where `raw` may be None for all zeros."""
+
+    scaling: Scaling  # from the first pass
+
+    def __init__(self, design: Design, family: Family, base: Floats) -> None:
+        self.design, self.family, self.base = design, family, base
+
+    def linear_predictor(self, columns: Ints, raw: Floats | None, base_coef: Floats) -> Floats:
+        """For one fit or several, without the offset."""
+        eta = base_coef @ self.base
+        if raw is not None and len(used := np.flatnonzero(np.atleast_2d(raw).any(axis=0))):
+            eta += self.design.multiply(columns[used], raw[..., used])
+        return eta
+
+    def expand(self, columns: Ints, raw: Floats | None, base_coef: Floats, known: int | None) -> Sums:
+        """The deviance, and the residual's products with the base and with the raw `columns`.
+
+        Unless `known` is None there follow the Hessian's parts: base by base, and for the columns from `known` on,
+        base by those and those by all.
+        """
+        if self.design.is_sparse and len(columns):
+            return self._by_products(columns, raw, base_coef, known)
+        return self.total(columns, raw, base_coef, partial(_products, known))
+
+    def total(self, columns: Ints, raw: Floats | None, base_coef: Floats, job: Job) -> Sums:
+        """The sums that `job` returns for each tile of rows, added up. A tile can be worked on wherever it lies."""
+        family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, job)
+        vectors = self.base, family.y, family.weights, family.offset, family.counts
+        if family.is_rowwise:
+            return self.design.fold(columns, tile, *vectors)
+        return tile(self.design.block(slice(None), columns), *vectors)
+
+    def _by_products(self, columns: Ints, raw: Floats | None, base_coef: Floats, known: int | None) -> Sums:
+        """The sums of `expand` from the design's own products, for one whose tiles would be nearly all zeros."""
+        design, base, at = (
+            self.design,
+            self.base,
+            self.family.derivatives(self.linear_predictor(columns, raw, base_coef)),
+        )
+        sums = at.deviance, base.dot(at.residual)
+        if known is None:
+            return *sums, design.inner(columns, at.residual[None])[0]
+        curved = at.hessian_times(base)
+        vectors = np.concatenate([at.residual[None], curved])
+        if self.family.is_rowwise:
+            gram, products = design.gram(columns, at.curvature, vectors)
+            rows = gram[known:]
+        else:  # the Hessian is not diagonal, so a few columns at a time are made dense
+            products, stride = design.inner(columns, vectors), max(4, SPAN // design.rows)
+            blocks = (design.block(slice(None), columns[i : i + stride]) for i in range(known, len(columns), stride))
+            rows = np.concatenate([design.inner(columns, at.hessian_times(block)) for block in blocks])
+        return *sums, products[0], curved.dot(base.T), products[1:, known:], rows
+
+
+def _tile(
+    at: Callable[..., Derivatives], raw: Floats | None, base_coef: Floats, job: Job,
+    block: Floats, base: Floats, y: Floats, weights: Floats | None, offset: Floats | None, counts: Floats | None,
+) -> Sums:  # fmt: skip
+    eta = base_coef.dot(base)
+    if raw is not None:
+        eta += raw @ block
+    if offset is not None:
+        eta += offset
+    return job(block, base, at(eta, y, weights), counts)
+
+
+def _products(known: int | None, block: Floats, base: Floats, at: Derivatives, _: Floats | None) -> Sums:
+    sums = at.deviance, base.dot(at.residual), block @ at.residual
+    if known is None:
+        return sums
+    curved = at.hessian_times(base)
+    return *sums, curved.dot(base.T), curved @ block[known:].T, at.gram(block, known)

@@ -1,0 +1,54 @@
+"""Numbers with normal noise. The deviance is the residual sum of squares."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from bicsel.data.response import Response
+from bicsel.data.rows import Rows
+from bicsel.families.base import Derivatives, Family, Totals, Words
+from bicsel.support.arrays import Floats
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    words = Words("linear regression", explained="variance", residual="residual", deviance="n log(RSS/n)")
+    is_quadratic = has_scale = has_outliers = True
+    can_separate = False
+
+    def __init__(self, response: Response, rows: Rows) -> None:
+        super().__init__(response, rows)
+        self.y = self.numbers()
+        if self.offset is not None:
+            self.y -= self.offset
+        self.shift, self.offset = float(self.y[0]), None
+        self.y -= self.shift  # a constant response becomes exactly zero
+
+    @staticmethod
+    def suits(response: Response) -> bool:
+        return True
+
+    @staticmethod
+    def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
+        error = y - eta
+        residual = error if weights is None else error * weights
+        return Derivatives(float(residual @ error), residual, weights)
+
+    def first_intercept(self) -> float:
+        return self.average(self.y)
+
+    @staticmethod
+    def predict(eta: Floats) -> Floats:
+        return eta
+
+    @cached_property
+    def spread(self) -> float:  # type: ignore[override]
+        return math.sqrt(self.average(np.square(self.y - self.average(self.y)))) or 1.0
+
+    def measures(self, held: Floats, eta: Floats) -> Totals:
+        mse = super().measures(held, eta)["deviance"]
+        return {"mse": mse, "mae": (float(self.weights_of(held) @ np.abs(self.y - eta)), mse[1])}
+
+    def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
+        return self.y - eta, self.weights_of(np.ones(len(eta)))

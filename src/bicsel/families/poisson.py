@@ -1,0 +1,66 @@
+"""Counts, with a log link."""
+
+import math
+
+import numpy as np
+
+from bicsel.data.response import Response
+from bicsel.data.rows import Rows
+from bicsel.errors import InputError
+from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
+from bicsel.support.arrays import Flags, Floats
+
+
+class Poisson(Family):
+    name = "poisson"
+    words = Words("Poisson regression", "log rate", "rate ratio")
+    lowest = 0.0
+    has_outliers = may_be_overdispersed = True
+
+    def __init__(self, response: Response, rows: Rows) -> None:
+        super().__init__(response, rows)
+        counts, name = self.numbers("Family 'poisson' needs counts of 0 or more."), response.y.name
+        if not counts.any():
+            raise InputError(f"Every count in {name!r} is zero, so there is no rate to model.")
+        if (counts != np.floor(counts)).any():
+            self.notes = (f"Some values of {name!r} are not whole. For a rate, give the count and an offset.",)
+        positive = np.where(counts > 0, counts, 1)
+        self.y = np.stack([counts, positive, np.log(positive)])  # what every evaluation needs
+
+    @staticmethod
+    def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
+        excess = np.minimum(eta - y[2], LARGEST_EXPONENT)  # measured from the count, so that huge counts cancel nothing
+        gap = y[1] * np.expm1(excess)
+        mean, residual = y[1] + gap, y[0] - y[1] - gap
+        loss = y[0] * excess + residual
+        if weights is None:
+            return Derivatives(-2 * float(loss.sum()), residual, mean)
+        return Derivatives(-2 * float(loss @ weights), residual * weights, mean * weights)
+
+    def first_intercept(self) -> float:
+        rate = math.log(max(self.average(self.y[0]), 1e-9))
+        if self.offset is None:
+            return rate
+        top = float(self.offset.max())
+        return rate - top - math.log(self.average(np.exp(self.offset - top)))
+
+    @staticmethod
+    def predict(eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def measures(self, held: Floats, eta: Floats) -> Totals:
+        totals, rows = super().measures(held, eta), held > 0
+        misses = np.abs(self.y[0, rows] - np.exp(self.with_offset(eta)[rows]))
+        return totals | {"mae": (float(self.weights_of(held)[rows] @ misses), totals["deviance"][1])}
+
+    def firth(self, eta: Floats, basis: Floats) -> Floats:
+        return np.einsum("ij,ij->j", self.derivatives(eta).hessian_times(basis), basis) / 2
+
+    def events_in(self, rows: Flags) -> float:
+        return int(np.count_nonzero(self.y[0, rows]))
+
+    def dispersion(self, eta: Floats, spare: float) -> float:
+        """Pearson's, if that is two standard errors above 1."""
+        at = self.derivatives(eta)
+        pearson = float(np.sum(at.residual**2 / np.maximum(at.curvature, 1e-300))) / spare  # type: ignore[arg-type]
+        return pearson if pearson > 1 + 2 * math.sqrt(2 / spare) else 1.0

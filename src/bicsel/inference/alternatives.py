@@ -1,0 +1,71 @@
+"""What else would do as well: the runners-up, and each selected term's worth and best stand-in."""
+
+import numpy as np
+
+from bicsel.criteria import CV, MarginalBIC
+from bicsel.effort import EFFORT
+from bicsel.engine.models import Model, Models
+from bicsel.inference.candidates import names_in, scored_models
+from bicsel.inference.workspace import Workspace
+from bicsel.options.options import Options
+from bicsel.scoring.scoring import Scoring
+from bicsel.search.result import SearchResult
+from bicsel.support.arrays import Columns, Ints
+from bicsel.support.frozen import changed
+
+
+def alternatives(result: SearchResult, options: Options, count: int) -> tuple[Columns, Columns, str]:
+    """The tables of models and of terms, and the name of what their costs are in."""
+    space, design = Workspace(result), result.problem.design
+    if isinstance(space.scoring.criterion, CV):  # held-out error belongs to a lambda, and not to a subset
+        scoring = Scoring.of(space.problem, MarginalBIC(), options.max_terms, options.screened_from)
+        space.scoring = scoring.refined_by(space.refit(space.winner))
+    if result.fragile:  # they score well, and would crowd out every real alternative
+        charges = np.zeros(design.width) if space.scoring.charges is None else space.scoring.charges.copy()
+        charges[design.columns_of(np.array(result.fragile))] = np.inf
+        space.scoring = changed(space.scoring, charges=charges)
+    for term in (-1, *result.fit.quadratic.terms.tolist()):  # a stand-in is the best addition to the model without it
+        if not space.complete:
+            space.take_in_rivals(space.winner.without(term), EFFORT.stand_ins)
+    moves, near = space.near_winner()
+    runners_up = _runners_up(space, [*near.unpacked(), *scored_models(result)[0].models.unpacked()], count)
+    return runners_up, _by_term(space, moves, near), space.scoring.criterion.name.replace("gcv", "n log(gcv)")
+
+
+def _runners_up(space: Workspace, models: list[Model], count: int) -> Columns:
+    """The first of `models` is the winner."""
+    models, terms, winner = list(dict.fromkeys(models)), space.problem.terms, space.winner
+    scores = space.scores(Models(space.quadratic.terms, space.quadratic.sizes_of(models)))
+    order = 1 + np.argsort(scores[1:], kind="stable")[:count]
+    order = np.append(0, order[scores[order] < np.inf])
+    models = [models[index] for index in order]
+    return {
+        "size": np.array(list(map(len, models))),
+        "df": np.array([space.refit(model).df for model in models]),
+        "score": space.scoring.shown(scores[order]),
+        "cost": scores[order] - scores[0],
+        "adds": [names_in(terms, model - winner) for model in models],
+        "drops": [names_in(terms, winner - model) for model in models],
+        "terms": [names_in(terms, model) for model in models],
+    }
+
+
+def _by_term(space: Workspace, moves: Ints, near: Models) -> Columns:
+    problem, terms, scores = space.problem, near.terms.tolist(), space.scores(near)
+    dropping, swapping = dict[int, float](), dict[int, tuple[str, float]]()
+    for (leaving, entering), cost in zip(moves.tolist(), (scores[1:] - scores[0]).tolist(), strict=True):
+        if entering < 0:
+            dropping[terms[leaving]] = cost
+        elif leaving >= 0:
+            swapping[terms[leaving]] = problem.terms.name(terms[entering]), cost
+    swapping |= {
+        term: (problem.terms.name(problem.aliases[term][0]), 0.0) for term in dropping.keys() & problem.aliases
+    }
+    order = sorted(dropping, key=lambda term: -dropping[term])
+    stand_ins = [swapping.get(term, ("", np.nan)) for term in order]
+    return {
+        "term": list(map(problem.terms.name, order)),
+        "drop_cost": np.array([dropping[term] for term in order], float),
+        "stand_in": [name for name, _ in stand_ins],
+        "stand_in_cost": np.array([cost for _, cost in stand_ins], float),
+    }

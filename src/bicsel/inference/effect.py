@@ -1,0 +1,126 @@
+"""An interval for one term that allows for the selection of its controls: double selection.
+
+A confounder that the response's selection misses is still caught if it predicts the term (Belloni, Chernozhukov and
+Hansen). Outside Gaussian data the second selection is weighted by the first fit (Belloni, Chernozhukov and Wei).
+"""
+
+import numpy as np
+from scipy import special
+
+from bicsel.data.response import Response, Variable
+from bicsel.data.table import Table
+from bicsel.engine.models import Model
+from bicsel.engine.newton import EXACT, Fit
+from bicsel.engine.sandwich import Confounded, robust_covariance
+from bicsel.errors import InputError
+from bicsel.families.gaussian import Gaussian
+from bicsel.inference.layout import Layout
+from bicsel.inference.study import Study
+from bicsel.inference.workspace import Workspace
+from bicsel.io.names import Finder
+from bicsel.model.intervals import critical_value, ratios
+from bicsel.search.result import SearchResult
+from bicsel.support.arrays import Columns, Floats, Ints
+from bicsel.support.frozen import changed
+from bicsel.support.words import listed
+
+
+def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], bool]:
+    """The term's name, a table of its coefficients, the controls, and whether the final fit is reliable."""
+    positions = _positions_of(study, term)
+    smooth = [position for position in study.table.smooth if position not in positions]
+    table = changed(study.table, smooth=smooth, keep=sorted({*study.table.keep, *positions}))
+    first = study.select(table)
+    space, problem = Workspace(first), first.problem
+    target = int(np.argmax(problem.terms.positions == min(positions)))
+    name, columns = problem.terms.name(target), problem.design.columns_of(np.array([target]))
+    if not np.isin(columns, problem.base.columns).all():
+        raise InputError(f"{name!r} is constant, or its own or kept columns determine it: it has no effect to find.")
+    targets = np.array(problem.design.block(slice(None), columns))
+    jobs = _auxiliary_jobs(table.without(positions), first, targets)
+    others = study.each("Selecting controls", lambda job: study.select(*job), jobs)
+    fit, forced = _fit_union(space, others)
+    layout = Layout(problem, fit)
+    controls = np.array(problem.design.block(slice(None), np.setdiff1d(np.union1d(layout.columns, forced), columns)))
+    try:
+        covariance, df = robust_covariance(problem.family, fit.linear_predictor(), targets, controls)
+    except Confounded:
+        names = dict.fromkeys(table.names[at] for other in others[: len(targets)] for at in _sizes_by_position(other))
+        raise InputError(
+            f"Other columns determine {name!r}, so its effect cannot be told from theirs. Exclude the ones that "
+            f"restate it; its predictors are {listed(list(names))}."
+        ) from None
+    model = layout.model()
+    coef, errors = dict(next(other for other in model.terms if other.name == name).coef), np.sqrt(covariance.diagonal())
+    values, reach = np.array(list(coef.values())), critical_value(level, df) * errors
+    found = {"name": list(coef), "estimate": values, "std_error": errors, "low": values - reach, "high": values + reach}
+    sizes = np.abs(values) / (errors + 1e-300)
+    found |= {
+        "p_value": 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes)),
+        **ratios(model, values),
+    }
+    adjusted_for = tuple(other.name for other in model.terms if other.name != name)
+    return name, found, adjusted_for, fit.separating is None and fit.converged
+
+
+def _positions_of(study: Study, term: str | int) -> list[int]:
+    """The input columns of the term: those of its whole group, if it is in one."""
+    table, terms = study.table, study.whole.problem.terms
+    labels = table.groups or ()
+    grouped = [at for at, label in enumerate(labels) if label is not None and term in (str(label), f"group {label}")]
+    meant = set(grouped[:1]) or Finder(table.names).many("term", [term])[0]
+    if len(meant) != 1:
+        raise InputError(f"term must be one column or group, and {term!r} matches {len(meant)}.")
+    (position,) = meant
+    if position in table.smooth and not (isinstance(study.options.smooth, str) and study.options.smooth == "all"):
+        raise InputError(f"An effect is one slope, so {term!r} cannot be smooth. Take it out of smooth.")
+    present = terms.atom_positions[terms.atom_positions >= 0].tolist()
+    if (
+        labels
+        and labels[position] is not None
+        and (members := [at for at in present if labels[at] == labels[position]])
+    ):
+        return members
+    if position not in present:
+        raise InputError(f"{term!r} is excluded, or was left out of the selection. {' '.join(table.notes)}".strip())
+    return [position]
+
+
+def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[tuple[Table, str]]:
+    """The controls with each of the term's columns as the response, and then with the real one; each with its family."""
+    if not table.factors and table.number_positions.max(initial=-1) < 0:
+        return []
+    family, rows = first.problem.family, table.rows
+    if not family.is_quadratic:
+        weights = family.derivatives(first.fit.linear_predictor()).curvature
+        assert weights is not None
+        rows = changed(
+            rows, weights=np.maximum(weights / (1 if rows.counts is None else rows.counts), 1e-8 * weights.max())
+        )
+    plain = changed(table, rows=changed(rows, offset=None))
+    tables = (changed(plain, response=Response(Variable("term", "term", values))) for values in targets)
+    return [*((other, Gaussian.name) for other in tables), (table, family.name)]
+
+
+def _sizes_by_position(result: SearchResult) -> dict[int, int]:
+    problem = result.problem
+    return {int(problem.terms.positions[term]): size for term, size in Layout(problem, result.fit).sizes.items()}
+
+
+def _fit_union(space: Workspace, others: list[SearchResult]) -> tuple[Fit, Ints]:
+    """The fit of every term that any selection chose, and the columns of those that the base model already spans."""
+    problem = space.problem
+    wanted = np.zeros(problem.terms.count, np.int64)
+    for term, size in space.winner:
+        wanted[term] = size
+    for position, size in (pair for result in others for pair in _sizes_by_position(result).items()):
+        term = int(np.argmax(problem.terms.positions == position))
+        wanted[term] = max(wanted[term], size)
+    for term, copies in problem.aliases.items():
+        wanted[term] = wanted[[term, *copies]].max()
+    space.add(np.flatnonzero(space.outside & (wanted > 0)))
+    model = Model((term, int(wanted[term])) for term in space.quadratic.terms.tolist() if wanted[term])
+    if model.width >= space.scoring.sample.room - 1:
+        raise InputError("The selected controls leave no rows to estimate the effect. Use a stricter criterion.")
+    spanned = np.concatenate([problem.explained, *map(np.array, problem.aliases.values())]).astype(np.int64)
+    return space.refit(model, EXACT), problem.design.columns_of(spanned[wanted[spanned] > 0])

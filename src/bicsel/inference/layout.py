@@ -1,0 +1,114 @@
+"""From a fit on standardized columns to a model in the user's units."""
+
+from typing import Any
+
+import numpy as np
+
+from bicsel.engine.newton import Fit
+from bicsel.engine.problem import Problem
+from bicsel.engine.quadratic import inverse_root
+from bicsel.model.record import Baseline, FittedModel, Term, Uncertainty
+from bicsel.support.arrays import Floats
+from bicsel.terms.recipe import Column
+
+
+class Layout:
+    """A fit's terms, kept ones included, in the input's order; and the map from its coefficients to the user's."""
+
+    def __init__(self, problem: Problem, fit: Fit) -> None:
+        terms, design, base, quadratic = problem.terms, problem.design, problem.base, fit.quadratic
+        self.problem, self.fit = problem, fit
+        kept = np.flatnonzero(problem.kept).tolist()
+        sizes = dict(fit.model) | {term: int(design.starts[term + 1] - design.starts[term]) for term in kept}
+        for term in sizes:  # a curve with one df is a straight line, and is stored as one
+            if problem.ranks[term] == 1 and terms.shape(term, 1) == "linear":
+                sizes[term] = 1
+        self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.positions[item[0]]))
+        self.columns = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
+
+        # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.
+        row_of = {column: row for row, column in enumerate(self.columns.tolist(), 1)}
+        self.map = np.zeros((len(self.columns) + 2, base.rank + len(fit.coef)))  # a last row takes what is not in it
+        self.map[[0, *(row_of[column] for column in base.columns.tolist())], : base.rank] = base.to_raw[:, base.first :]
+        own = quadratic.to_raw(np.eye(len(fit.coef))).T
+        self.map[[row_of.get(column, -1) for column in quadratic.columns.tolist()], base.rank :] = own
+        self.map = self.map[:-1]
+        self.means = problem.scaling.means[self.columns]
+        in_base = np.isin(self.columns, base.all_columns)
+        self.means[in_base] = base.means[np.searchsorted(base.all_columns, self.columns[in_base])]
+        if not problem.family.has_intercept:
+            self.map[0] = -self.means @ self.map[1:]
+        self.means += design.shift[self.columns]
+
+    def in_units(self, base_coef: Floats, coef: Floats) -> Floats:
+        """The intercept and the coefficients of `columns`."""
+        values = self.map @ np.concatenate([base_coef, coef])
+        values[0] += self.problem.family.shift - values[1:] @ self.problem.design.shift[self.columns]
+        return values
+
+    def _correction(self, values: Floats) -> Floats:
+        """A refinement in the user's units and extended precision, for an intercept that is small beside its parts."""
+        design, family = self.problem.design, self.problem.family
+        residual = family.numbers().astype(np.longdouble) - values[0]
+        residual -= 0 if family.rows.offset is None else family.rows.offset
+        block, shifts = design.block(slice(None), self.columns), design.shift[self.columns]
+        for column, shift, value in zip(block, shifts, values[1:], strict=True):
+            residual -= value * (column.astype(np.longdouble) + shift)
+        step = self.map @ (self.problem.base.basis @ family.weights_of(residual.astype(float)))
+        step[0] -= step[1:] @ shifts
+        return step
+
+    def uncertainty(self, fit: Fit, dispersion: float) -> Uncertainty:
+        """For an unpenalized fit of the same terms."""
+        quadratic, family, rank = fit.quadratic, self.problem.family, self.problem.base.rank
+        live = np.flatnonzero(fit.coef)
+        root = np.zeros((rank + len(fit.coef), rank + len(live)))
+        root[:rank, :rank] = quadratic.base_root
+        root[rank + live, rank:] = inverse_root(quadratic.gram[np.ix_(live, live)])
+        root[:rank, rank:] = -quadratic.base_root @ quadratic.cross @ root[rank:, rank:]
+        root = self.map @ root
+        root[0] -= self.problem.design.shift[self.columns] @ root[1:]
+        spare = family.total - rank - fit.df
+        if family.has_scale:
+            dispersion = fit.deviance / spare if spare > 0 else 0.0
+        covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))
+        coef = tuple(self.in_units(fit.base_coef, fit.coef).tolist())
+        return Uncertainty(coef, covariance, float(spare) if family.has_scale else None)
+
+    def model(self, refine: bool = False) -> FittedModel:
+        problem, fit = self.problem, self.fit
+        table, family = problem.terms.table, problem.family
+        values, at, terms = self.in_units(fit.base_coef, fit.coef), 0, []
+        if refine:
+            values += self._correction(values)
+        for term, size in self.sizes.items():
+            terms.append(self._term(term, values[1 + at : 1 + at + size], self.means[at : at + size]))
+            at += size
+        baseline = None
+        if not family.has_intercept:  # a baseline hazard stands in its place
+            eta = fit.linear_predictor()
+            baseline = Baseline(*(tuple(part.tolist()) for part in family.baseline_hazard(eta - family.average(eta))))
+        return FittedModel(
+            family.name, table.response.y.name, float(values[0]), tuple(terms), len(table.names), table.named,
+            family.labels, table.rows.offset is not None, table.rows.offset_name, baseline,
+        )  # fmt: skip
+
+    def _term(self, term: int, coef: Floats, means: Floats) -> Term:
+        problem, terms, table = self.problem, self.problem.terms, self.problem.terms.table
+        first = problem.design.starts[term]
+        if problem.kept[term]:
+            df = int(np.isin(np.arange(first, first + len(coef)), problem.base.columns).sum())
+        else:
+            df = int(problem.scaling.alive[first : first + len(coef)].sum())
+        columns, at = [], 0
+        for expansion, index in terms.members_of(term):
+            position, width = (
+                int(expansion.positions[index]),
+                int(np.diff(expansion.design.starts[index : index + 2])[0]),
+            )
+            own, at = slice(at, at + width), at + width
+            fields: dict[str, Any] = {"coef": tuple(coef[own].tolist()), "means": tuple(means[own].tolist())}
+            fields |= expansion.recipe(index, len(coef[own]))
+            date, fill = position in table.dates, table.fills.get(position)
+            columns.append(Column(table.names[position], position, date=date, fill=fill, **fields))
+        return Term(terms.name(term), terms.shape(term, len(coef)), df, bool(terms.kept[term]), tuple(columns))

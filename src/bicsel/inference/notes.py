@@ -1,0 +1,97 @@
+"""What the user should know about a fit, in whole sentences."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bicsel.options.options import Options
+from bicsel.search.result import SearchResult
+from bicsel.support.words import listed
+
+
+def notes_on(result: SearchResult, options: Options) -> Iterator[str]:
+    yield from result.problem.terms.table.notes
+    yield from result.problem.family.notes
+    yield from _on_left_out(result)
+    yield from _on_ranks(result)
+    yield from result.scoring.sample.notes
+    yield from _on_fit(result)
+    yield from _on_size(result, options)
+    yield from result.notes
+
+
+def _named(result: SearchResult, terms: Iterable[int]) -> str:
+    return listed([result.problem.terms.name(int(term)) for term in terms])
+
+
+def _on_left_out(result: SearchResult) -> Iterator[str]:
+    problem = result.problem
+    if len(problem.constant):
+        yield f"Left out as constant: {_named(result, problem.constant)}."
+    if len(problem.explained):
+        yield f"Left out because the kept terms determine them: {_named(result, problem.explained)}."
+    selected = set(result.fit.quadratic.terms.tolist())
+    for term in sorted(selected & problem.aliases.keys()):
+        aliases = _named(result, problem.aliases[term])
+        yield f"{_named(result, [term])} has aliases, which fit exactly as well: {aliases}."
+    if others := [copy for term, copies in problem.aliases.items() if term not in selected for copy in copies]:
+        yield f"Left out as aliases of earlier columns: {_named(result, others)}."
+
+
+def _on_ranks(result: SearchResult) -> Iterator[str]:
+    problem, fit = result.problem, result.fit
+    terms, starts = problem.terms, problem.design.starts
+    short = problem.candidates[problem.ranks[problem.candidates] < np.diff(starts)[problem.candidates]]
+    if groups := [term for term in short[:1000].tolist() if terms.shape(term, 2) == "group"]:
+        yield f"Charged their rank, as some of their columns are constant or repeat others: {_named(result, groups)}."
+    redundant = np.setdiff1d(problem.base.all_columns, problem.base.columns)
+    owners = np.unique(np.searchsorted(starts, redundant, side="right") - 1).tolist()
+    if names := _named(result, (term for term in owners if terms.shape(term, 2) != "smooth")):
+        yield f"Kept columns that are constant or repeat earlier ones get a coefficient of 0: {names}."
+    spans = zip(starts[fit.quadratic.terms], fit.sizes, strict=True)
+    if result.refit is None and fit.df < sum(problem.scaling.alive[at : at + size].sum() for at, size in spans):
+        yield "The selected terms overlap. A column that the others determine gets a coefficient of 0 and costs no df."
+
+
+def _on_fit(result: SearchResult) -> Iterator[str]:
+    problem, scoring, fit = result.problem, result.scoring, result.fit
+    if scoring.is_exact(problem.null_deviance) and not problem.family.y.any():
+        yield "The response is constant, so the model is the intercept alone."
+    elif scoring.is_exact(problem.null_deviance):
+        yield "The base model is an exact fit."
+    elif scoring.is_exact(fit.deviance):
+        yield "This is an exact fit: the residuals are rounding error, and the smallest such model wins."
+    if dominant := _named(result, np.flatnonzero(problem.kept > problem.terms.kept)):
+        yield f"So strong that they would hide the rest, and therefore scored as part of the base model: {dominant}."
+    if fragile := _named(result, result.fragile):
+        yield f"Dropped because their evidence rests on a few rows or on uneven noise: {fragile}."
+    if scoring.dispersion != 1:
+        yield (
+            f"The counts are overdispersed: their variance is about {scoring.dispersion:.3g} times the mean. "
+            "The criterion and the standard errors are scaled by that."
+        )
+    if fit.separating is not None:
+        culprits = _named(result, fit.separating if len(fit.separating) else np.flatnonzero(problem.kept))
+        yield (
+            f"The likelihood has no finite maximum (separation), because of {culprits or 'the intercept'}. "
+            "The estimates are Firth's, which are finite."
+        )
+    elif result.refit is not None and problem.base_separates:
+        yield (
+            f"The kept terms separate the data: {_named(result, np.flatnonzero(problem.kept))}. Their estimates are "
+            "on their way to infinity; refit=True gives Firth's, which are finite."
+        )
+    if not fit.converged:
+        yield "The chosen model's fit did not converge, so its coefficients and its score are not reliable."
+
+
+def _on_size(result: SearchResult, options: Options) -> Iterator[str]:
+    scoring, fit = result.scoring, result.fit
+    if not 0 < len(fit.sizes) < len(result.problem.candidates):
+        return
+    if scoring.limits.guarded and (len(fit.sizes) >= scoring.limits.terms or fit.df >= scoring.limits.df):
+        advice = "This criterion overfits when columns are many; use the default one."
+        advice = "Set max_terms to look further." if scoring.criterion.calibrates else advice
+        yield f"The winner is at the size limit of {scoring.limits.terms} terms and {scoring.limits.df} df. {advice}"
+    elif len(fit.sizes) == options.max_terms:
+        yield f"The winner is at max_terms = {options.max_terms}; a larger model might score better."

@@ -1,0 +1,37 @@
+"""A private place to fit more models, so that the result behind a `Selection` is never changed."""
+
+import numpy as np
+
+from bicsel.engine.models import Model, Models
+from bicsel.engine.working_set import WorkingSet
+from bicsel.search.outside import take_in_rivals
+from bicsel.search.result import SearchResult
+from bicsel.search.subsets import one_move_from, scored
+from bicsel.support.arrays import Floats, Ints
+
+
+class Workspace(WorkingSet):
+    """It is accurate near the `winner`, and starts with these terms, by default those of the search."""
+
+    def __init__(self, result: SearchResult, terms: Ints | None = None) -> None:
+        super().__init__(result.problem)
+        self.scoring, self.winner = result.scoring, result.fit.model
+        terms = result.quadratic.terms if terms is None else terms
+        self.add(terms[self.outside[terms]])
+        if not self.quadratic.is_exact or result.fit.deviance < self.quadratic.resolution:
+            self.anchor_at(self.winner)
+
+    def take_in_rivals(self, model: Model, count: int) -> Floats:
+        return take_in_rivals(self, self.scoring, self.refit(model), count)
+
+    def near_winner(self) -> tuple[Ints, Models]:
+        """The moves away from the winner; and the winner itself, followed by the models that they lead to."""
+        moves, near = one_move_from(self.quadratic, self.scoring, self.winner, resizing=False)
+        return moves, near._replace(sizes=np.concatenate([self.quadratic.sizes_of([self.winner]), near.sizes]))
+
+    def scores(self, models: Models) -> Floats:
+        """On the scale of a deviance, whatever the criterion. Outside least squares it costs a refit each."""
+        return scored(self, self.scoring, models).scores
+
+    def estimates(self, models: Models) -> Floats:
+        return self.scoring.estimate(self.quadratic, self.quadratic.sizes_of(models))

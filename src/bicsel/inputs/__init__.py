@@ -1,1 +1,0 @@
-"""From files, frames and arrays to one checked `Table`."""

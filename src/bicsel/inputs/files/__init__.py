@@ -1,1 +1,0 @@
-"""From a file to a polars frame. Start at `reader.read_table`."""

@@ -1,0 +1,63 @@
+"""The partitions of a Dask frame as a store."""
+
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bicsel.errors import InputError
+from bicsel.io.chunks.schedulers import Dask, Task
+from bicsel.io.chunks.stores import Store
+from bicsel.support.arrays import Ints
+
+
+class Partitions:
+    """One pass finds their lengths and brings back some whole columns, such as the response."""
+
+    def __init__(self, frame: Any, fetch: list[int]) -> None:
+        from dask.dataframe.dispatch import concat
+
+        self.tasks, self.scheduler = frame.to_delayed(), Dask()
+        groups = ([Task(partial(_survey, fetch), (task,))] for task in self.tasks)
+        lengths, self.stamps, parts = zip(*self.scheduler.totals(groups, 0, 0), strict=True)
+        self.row_starts = np.cumsum([0, *lengths])
+        self.fetched = {index: concat([part[at] for part in parts]) for at, index in enumerate(fetch)}
+
+    def read(self, band: int, action: Any) -> Task:
+        return Task(partial(_checked, self.stamps[band], action), (self.tasks[band],))
+
+
+class FrameStore(Store):
+    def __init__(self, partitions: Partitions, indices: Ints) -> None:
+        self.partitions, self.indices = partitions, indices
+        self.row_starts, self.scheduler = partitions.row_starts, partitions.scheduler
+        self.column_starts = np.array([0, len(indices)])
+
+    def read(self, band: int, columns: Ints) -> Task:
+        return self.partitions.read(band, partial(_numbers, self.indices[columns]))
+
+
+def _stamp(partition: Any) -> int:
+    """A checksum of the length and of a spread of rows."""
+    sample = partition.iloc[:: len(partition) // 64 + 1, :256].select_dtypes(["number", "bool"])
+    values = sample.to_numpy(np.float32, na_value=np.nan)  # rounded, as threaded arithmetic may vary in its last digit
+    return zlib.crc32(values.tobytes(), len(partition) % 2**32)
+
+
+def _survey(fetch: Sequence[int], partition: Any) -> tuple[int, int, list[Any]]:
+    return len(partition), _stamp(partition), [partition.iloc[:, at].reset_index(drop=True).copy() for at in fetch]
+
+
+def _checked(stamp: int, action: Any, partition: Any) -> Any:
+    if _stamp(partition) != stamp:
+        raise InputError(
+            "The rows of the Dask frame changed between two passes, as they may after a merge or a shuffle. "
+            "Call persist() on it first, or write it to Parquet and read that."
+        )
+    return action(partition)
+
+
+def _numbers(indices: Ints, partition: Any) -> np.ndarray:
+    return partition.iloc[:, indices].to_numpy(np.float64, na_value=np.nan)

@@ -1,0 +1,142 @@
+"""CSV, TSV and their kin. Every cell is read as text, and `conversion` gives the columns their types."""
+
+import codecs
+import io
+import math
+import re
+from collections import Counter
+from itertools import islice, pairwise
+
+import numpy as np
+import polars as pl
+
+from bicsel.errors import InputError
+from bicsel.io.formats import layout
+from bicsel.io.formats.conversion import convert
+from bicsel.io.formats.quoting import boundaries, standard_quoting
+from bicsel.io.formats.reader import File
+from bicsel.support.words import counted
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+_SAMPLE_BYTES = 500_000
+_FEWEST_SAMPLE_LINES = 5
+
+
+def read(file: File) -> pl.DataFrame:
+    options, text = file.options, _utf8(file.content, file.options.encoding)
+    if b"\r" in text[:1_000_000].replace(b"\r\n", b"")[:-1]:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    separator = _separator(_top(text, 0), options.separator)
+    if separator == " ":  # columns may be lined up with several spaces
+        text = re.sub(rb'("[^"]*")|(?m:^ +| +(?=\r?$))|( ) +', rb"\1\2", text)
+    text = standard_quoting(text, separator)
+    rows, starts = _sample(_top(text, options.header_row or 0), separator)
+    header = layout.find_header(rows, options.header_row, file.notes)
+    rows, start = rows[header.first_data_row :], starts[header.first_data_row]
+    names = layout.name_columns(_widened(header.names, [row for row in rows if len(row) > 1 or row[0]]))
+    room = max([len(names), *map(len, rows)]) + 1  # for separators left at the ends of lines
+    try:
+        cells = _cells(memoryview(text)[start:], separator, room)
+    except pl.exceptions.PolarsError as error:
+        _require_even_rows(text, start, separator, len(names), room)
+        raise InputError(f"Cannot read {file.title}: {str(error).splitlines()[0]}") from error
+    spare = [cells.drop_in_place(name) for name in cells.columns[len(names) :]]
+    if cells.to_series(-1).has_nulls() or any(column.count() for column in spare):  # polars pads a short row
+        _require_even_rows(text, start, separator, len(names), room)
+    cells.columns = names
+    return convert(layout.trim(cells, file.notes), options, file.as_text, semicolons=separator == ";")
+
+
+def _cells(text: bytes | memoryview, separator: str, width: int) -> pl.DataFrame:
+    """The one parser. polars takes the width from the first line, so it is given one to skip."""
+    first = separator.join(map(str, range(width))).encode() + b"\n"
+    return pl.read_csv(b"".join([first, text]), separator=separator, infer_schema=False)
+
+
+def _utf8(content: bytes, encoding: str | None) -> bytes:
+    if encoding is not None:
+        try:
+            content = content.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"Cannot read the file with --encoding {encoding}: {error}.") from None
+    elif not content.isascii():
+        from charset_normalizer import from_bytes
+
+        # By order and not by the library's score, which takes a short "°C" in UTF-8 for Windows-1252.
+        readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+        if text is None:
+            raise InputError("The file is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding or --format.")
+        content = content if text.encoding == "utf_8" else str(text).encode()
+    if b"\0" in content[:4]:
+        raise InputError("The file is not plain text. Give its --format, or an --encoding such as utf-16-le.")
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _top(text: bytes, skipped: int) -> bytes:
+    """Enough whole lines to show the layout."""
+    lines, size = [], 0
+    for line in islice(io.BytesIO(text), skipped + _FEWEST_SAMPLE_LINES + layout.SAMPLE_ROWS):
+        lines.append(line)
+        size += min(len(line), _SAMPLE_BYTES // _FEWEST_SAMPLE_LINES) * (len(lines) > skipped)
+        if size >= _SAMPLE_BYTES:
+            break
+    return b"".join(lines).removesuffix(b"\n") + b"\n"
+
+
+def _sample(top: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
+    """Rows of any length, and where each starts. They are read as one column, with a line for each cell."""
+    separators, ends = boundaries(top, separator)
+    lines = np.frombuffer(top, np.uint8)[: ends.max(initial=-1) + 1].copy()
+    lines[separators[separators < len(lines)]] = ord("\n")
+    cells = _cells(lines.tobytes(), separator, 1).to_series().str.strip_chars().fill_null("").to_list()
+    counts = np.searchsorted(separators, ends) + np.arange(1, len(ends) + 1)
+    return [cells[first:last] for first, last in pairwise([0, *counts])], [0, *(ends + 1).tolist()]
+
+
+def _separator(top: bytes, given: str | None) -> str:
+    """The one that cuts the most rows into the same number of fields. csv.Sniffer fails on a title or on 1,5;2,5."""
+    if given is not None:
+        separator = _NAMED_SEPARATORS.get(given, given)
+        if len(separator.encode()) != 1 or separator in '"\r\n':
+            raise InputError(f"--separator takes one character, 'tab' or 'space', not {given!r}.")
+        return separator
+    present = [separator for separator in _SEPARATORS if separator.encode() in top]
+    if len(present) == 1 and present[0].encode() in top.partition(b"\n")[0]:
+        return present[0]
+    lines = [line for line in re.sub(rb'(?<![^\s;|,])"[^"]*"', b"_", top).splitlines() if line]
+
+    def even_share(separator: str) -> float:
+        widths = Counter(len(line.split(separator.strip(" ").encode() or None)) for line in lines)
+        return max((count for width, count in widths.items() if width > 1), default=0) / max(len(lines), 1)
+
+    best = max(present, key=even_share, default=",")
+    return " " if even_share(best) < 0.5 and re.search(rb" \d", top) and even_share(" ") > 0.6 else best
+
+
+def _widened(names: list[str], rows: list[list[str]]) -> list[str]:
+    """Adds the name that a header lacks for R's row names, or for a separator at the end of each row."""
+    if not rows or any(len(row) != len(names) + 1 for row in rows):
+        return names
+    if not any(row[-1] for row in rows):
+        return [*names, ""]
+    return ["", *names] if len(names) > 1 and len({row[0] for row in rows}) == len(rows) else names
+
+
+def _require_even_rows(text: bytes, start: int, separator: str, width: int, room: int) -> None:
+    separators, ends = boundaries(text, separator)
+    starts = np.append(0, ends + 1)
+    ends = np.append(ends, len(text))
+    fields = np.searchsorted(separators, ends) - np.searchsorted(separators, starts) + 1
+    for row in np.flatnonzero((fields != width) & (starts >= start)).tolist():
+        line = text[starts[row] : ends[row]].decode().rstrip("\r")
+        filled = line.rstrip(separator + " ")
+        empty = line.count(separator, len(filled))
+        if fields[row] > room or (filled.strip() and not fields[row] - empty <= width < fields[row]):
+            number = text.count(b"\n", 0, starts[row]) + 1
+            raise InputError(
+                f"Line {number:,} has {counted(fields[row], 'field')}, but the header has {width:,}. "
+                f"It starts {line[:40]!r}. Correct the line, or give --separator or --header-row."
+            )

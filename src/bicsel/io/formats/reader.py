@@ -1,0 +1,112 @@
+"""Opens a file of any supported format."""
+
+import glob
+import io
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import PurePath
+from typing import Any
+
+from bicsel.errors import InputError
+from bicsel.io.formats import FORMATS
+from bicsel.io.formats.options import FileOptions
+from bicsel.io.source import Source
+from bicsel.io.sources import as_source
+from bicsel.support import memory
+from bicsel.support.files import StrPath, read_bytes
+
+_BY_SUFFIX = {suffix: name for name, kind in FORMATS.items() for suffix in kind.suffixes}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}  # by the first bytes
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+_COPIES = 3  # of a file that reading it whole makes: its bytes, the frame, and the matrix
+
+
+class File:
+    """What a format's `read` is given. Columns that match a name or pattern in `as_text` keep their spelling."""
+
+    def __init__(self, path: StrPath, options: FileOptions, as_text: Sequence[str] = ()) -> None:
+        self.path, self.options, self.as_text = os.path.expanduser(path), options, as_text
+        self.title = "standard input" if path == "-" else str(path)
+        self.notes: list[str] = []  # on how it was read
+
+    def open(self) -> Source:
+        self.options.check(self.format)
+        source = as_source(import_module(f"bicsel.io.formats.{FORMATS[self.format].module}").read(self))
+        if not source.rows:
+            raise InputError(f"There is no data in {self.title}: it has column names but no rows.")
+        return source
+
+    @property
+    def is_many(self) -> bool:
+        """Whether the path is a folder or a glob pattern."""
+        return os.path.isdir(self.path) or (glob.escape(self.path) != self.path and not os.path.exists(self.path))
+
+    @cached_property
+    def format(self) -> str:
+        named = self.options.format or ("parquet" if self.is_many else _BY_SUFFIX.get(_suffix(self.path)))
+        return named or _BY_SUFFIX.get(_suffix(self._unpacked[1]), "parquet" if self.content[-4:] == b"PAR1" else "csv")
+
+    @property
+    def content(self) -> bytes:
+        """The whole file, unpacked."""
+        return self._unpacked[0]
+
+    def table(self, as_text: Sequence[str] = ()) -> Any:
+        """For a format of numbers alone: the frame in the file that --table names, if it does."""
+        options = replace(self.options, format=None, table=None, sample_id=None, scheduler=None)
+        if self.options.table is not None:
+            file = File(self.options.table, options, [*self.as_text, *as_text])
+            file.notes = self.notes
+            return file.open().frame  # type: ignore[attr-defined]
+        if options != FileOptions():
+            raise InputError(
+                f"The options for reading text have no effect on a file of format {self.format} without --table."
+            )
+        return None
+
+    @cached_property
+    def _unpacked(self) -> tuple[bytes, PurePath]:
+        if os.path.isfile(self.path):
+            memory.require(
+                _COPIES * os.path.getsize(self.path),
+                f"Reading {self.title} whole",
+                "Convert it to Parquet, which is read piece by piece: "
+                "polars.scan_csv(PATH).sink_parquet('data.parquet').",
+            )
+        packed = sys.stdin.buffer.read() if self.path == "-" else read_bytes(self.path)
+        content, name = _unpack(packed, PurePath(self.path), self.title)
+        if not content or content.isspace():
+            raise InputError(f"There is no data in {self.title}: it is empty.")
+        return content, name
+
+
+def _suffix(path: StrPath) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _unpack(content: bytes, name: PurePath, title: str) -> tuple[bytes, PurePath]:
+    """What a compressed file holds, and the name that it would have."""
+    suffix = name.suffix.lower()
+    try:
+        if suffix == ".zip":
+            return _only_member(content)
+        for start, module in _COMPRESSIONS.items():
+            if content.startswith(start[:3] if suffix == ".bz2" else start):
+                content = import_module(module).decompress(content)
+    except Exception as error:  # each codec has errors of its own
+        raise InputError(f"Cannot unpack {title}: {error}.") from error
+    return content, PurePath(name.stem) if suffix in _PACKED_SUFFIXES else name
+
+
+def _only_member(content: bytes) -> tuple[bytes, PurePath]:
+    from zipfile import ZipFile
+
+    with ZipFile(io.BytesIO(content)) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise ValueError(f"it holds {len(members)} files, so take out the one with the data")
+        return archive.read(members[0]), PurePath(members[0])

@@ -1,0 +1,78 @@
+"""What a column of text holds: numbers, dates or labels."""
+
+import re
+
+import numpy as np
+
+from bicsel.errors import InputError
+from bicsel.io.vectors import Labels, Vector
+from bicsel.support.words import row_name
+
+# Missing among numbers and dates, in any case. Among words they are labels like any other.
+MISSING_MARKS = frozenset(
+    ("", ".", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "n.a.", "nan", "<na>", "nat", "null", "none", "nil",
+     "missing", "\\n", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?")
+)  # fmt: skip
+_EMPTY_IT = "Correct the cell, or leave it empty."
+_FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
+_FRACTION_OR_DATE = re.compile(r"\d[.,]\d+$|\d[-/ ]\w+[-/ ]\d|\d, \d{4}$").search
+_MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
+
+
+def without_marks(labels: Labels) -> Labels:
+    return labels.relabel([None if str(level).lower() in MISSING_MARKS else level for level in labels.levels])
+
+
+def interpret(labels: Labels, name: str, remedy: str = _EMPTY_IT) -> Vector:
+    """Numbers or dates if that is what the text spells, or else the labels unchanged."""
+    if labels.declared:
+        return labels
+    filled = without_marks(labels)
+    if labels.levels and not filled.levels:
+        return np.full(len(labels.codes), np.nan)
+    likely = [level for level in filled.levels if _MIGHT_PARSE(level)]
+    if 2 * len(likely) <= len(filled.levels):
+        return labels
+    few_codes = len(likely) <= _FEW_CODES and not any(map(_FRACTION_OR_DATE, likely))
+    if few_codes and 2 * len(likely) <= len(labels.codes) and not _has_stray_cell(filled):
+        return labels
+    parsed = _parse(filled, name, remedy, insist=False)
+    return labels if parsed is None else parsed
+
+
+def _has_stray_cell(labels: Labels) -> bool:
+    """Whether all but a rare cell are whole numbers, so that it is more likely a slip than a level."""
+    is_word = np.array([*(not level.lstrip("-").isdecimal() for level in labels.levels), False])
+    return 0 < int(is_word[labels.codes].sum()) <= max(1, len(labels.codes) // 100)
+
+
+def require_numbers(vector: Vector, name: str) -> np.ndarray:
+    """Numbers or dates, from text if need be."""
+    if not isinstance(vector, Labels):
+        return vector
+    filled = without_marks(vector.relabel([str(level) for level in vector.levels]))
+    parsed = _parse(filled, name, _EMPTY_IT, insist=True)
+    assert parsed is not None
+    return parsed
+
+
+def _parse(labels: Labels, name: str, remedy: str, insist: bool) -> np.ndarray | None:
+    """None if most levels are neither numbers nor dates; an error if only some are not."""
+    import polars as pl
+
+    from bicsel.io import cells
+
+    levels = pl.Series(labels.levels, dtype=pl.String)
+    reading = cells.read(cells.without_unit(levels))
+    if reading.doubt:
+        level, why = reading.doubt
+        raise InputError(f"{name} has {labels.levels[level]!r} in {row_name(labels.first_row(level))}, {why}")
+    unread = reading.values.is_null().to_numpy()
+    if unread.any():
+        if not insist and 2 * unread.sum() >= len(levels):
+            return None
+        row = int(np.argmax(np.append(unread, False)[labels.codes]))
+        kind = "number" if reading.values.dtype.is_numeric() else "date"
+        cell = labels.levels[labels.codes[row]]
+        raise InputError(f"{name} should hold {kind}s, but {row_name(row)} has {cell!r}. {remedy}")
+    return reading.values.extend_constant(None, 1).to_numpy()[labels.codes]

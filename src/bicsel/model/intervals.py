@@ -1,0 +1,34 @@
+"""Intervals for a model's coefficients."""
+
+import numpy as np
+from scipy import special
+
+from bicsel.model.record import FittedModel, Record
+from bicsel.support.arrays import Columns, Floats
+from bicsel.support.checks import require_number
+
+STD_ERROR, LOW, HIGH = (f"{part}_ignoring_selection" for part in ("std_error", "low", "high"))
+
+
+def ratios(model: FittedModel, values: Floats) -> Columns:
+    """The column of odds, rate or hazard ratios, if the family has one."""
+    name = model.kind.words.ratio
+    return {name.replace(" ", "_"): np.exp(np.minimum(values, 700))} if name else {}
+
+
+def critical_value(level: float, df: float | None) -> float:
+    """Of a two-sided interval: Student's, or without `df` the normal one."""
+    require_number("level", level, 0, 1)
+    return float(special.ndtri((1 + level) / 2) if df is None else special.stdtrit(df, (1 + level) / 2))
+
+
+def refit_intervals(record: Record, mixes: Floats, level: float) -> Columns:
+    """Linear combinations of the unpenalized fit's coefficients, with their intervals."""
+    if record.refit is None:
+        return {name: np.full(len(mixes), np.nan) for name in (STD_ERROR, LOW, HIGH)}
+    centre = mixes @ record.refit.coef
+    error = np.sqrt(np.maximum(np.einsum("ij,ij->i", mixes @ np.array(record.refit.covariance), mixes), 0))
+    error[(error == 0) & (centre == 0)] = np.nan  # a column that others determine was not estimated
+    reach = critical_value(level, record.refit.residual_df) * error
+    refitted = {"refitted": centre} if record.penalized else {}
+    return refitted | {STD_ERROR: error, LOW: centre - reach, HIGH: centre + reach}

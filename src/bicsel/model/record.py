@@ -1,0 +1,97 @@
+"""All that a `Selection` knows without its data. These structs are also the schema of the model file."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta, Struct
+
+from bicsel.families import FAMILIES, family_named
+from bicsel.terms import kind_of
+from bicsel.terms.base import Shape
+from bicsel.terms.recipe import Column
+
+if TYPE_CHECKING:
+    from bicsel.families.base import Family
+
+
+class Term(Struct, frozen=True):
+    name: str
+    shape: Shape
+    df: int
+    kept: bool
+    columns: tuple[Column, ...]
+
+    @property
+    def coef(self) -> list[tuple[str, float]]:
+        """With their names."""
+        named = (zip(kind_of(column).coefficient_names(column), column.coef, strict=True) for column in self.columns)
+        return [pair for pairs in named for pair in pairs]
+
+
+class Baseline(Struct, frozen=True):
+    """A Cox model's cumulative hazard at a linear predictor of zero."""
+
+    times: tuple[float, ...]
+    cumulative_hazard: tuple[float, ...]
+
+
+class FittedModel(Struct, frozen=True):
+    """What prediction needs."""
+
+    family: Annotated[str, Meta(extra_json_schema={"enum": sorted(FAMILIES)})]
+    response: str
+    intercept: float  # for Cox, what centres the linear predictor on the training rows
+    terms: tuple[Term, ...]
+    width: int  # the number of positions in the training data
+    named: bool
+    labels: tuple[str | float | int | bool, ...] | None = None  # binomial: the event is last
+    has_offset: bool = False
+    offset_name: str | None = None
+    baseline: Baseline | None = None
+
+    @property
+    def kind(self) -> "type[Family]":
+        return family_named(self.family)
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for term in self.terms for column in term.columns]
+
+
+class Uncertainty(Struct, frozen=True):
+    """The unpenalized fit of the selected terms: the intercept first, then each column's coefficients in order."""
+
+    coef: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]  # it ignores the selection
+    residual_df: float | None  # None where intervals are normal rather than t
+
+
+class Record(Struct, frozen=True, rename={"lambda_": "level"}):
+    model: FittedModel
+    method: str
+    criterion: str
+    formula: str
+    parts: dict[str, float]  # the value of each symbol in the formula
+    score: float
+    deviance: float
+    null_deviance: float  # of the base model
+    df: float
+    penalized: bool  # whether the model's coefficients are shrunk
+    lambda_: float | None  # on a path
+    proven: bool
+    gap: float | None  # how much lower the best score might still be, where a proof was cut short
+    converged: bool
+    stop_reason: str
+    rows_read: int
+    rows_used: int
+    candidate_terms: int
+    dispersion: float | None
+    aliases: dict[str, tuple[str, ...]]  # per selected term, the columns that are copies of it
+    notes: tuple[str, ...]
+    refit: Uncertainty | None
+    version: str
+    close_calls: tuple[str, ...] = ()  # the moves away from the winner that score nearly as well
+
+    @property
+    def explained(self) -> float:
+        """The share of the base model's deviance that the selected terms remove."""
+        return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else 0.0

@@ -1,0 +1,133 @@
+"""The model file: a `Record` as versioned JSON."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import msgspec
+
+from bicsel.errors import InputError
+from bicsel.families import FAMILIES
+from bicsel.model.record import FittedModel, Record
+from bicsel.support.files import StrPath, read_bytes, replacing
+from bicsel.terms import kind_of
+from bicsel.terms.recipe import Column
+
+FORMAT_VERSION = 1
+_NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so they are written as text
+
+
+class Heading(msgspec.Struct):
+    """What every version of the file starts with."""
+
+    format: Literal["bicsel-model"]
+    format_version: int
+
+
+class ModelFile(Heading):
+    """A model selected by bicsel."""
+
+    record: Record
+
+
+def save(record: Record, path: StrPath) -> None:
+    content = msgspec.to_builtins(ModelFile("bicsel-model", FORMAT_VERSION, record), enc_hook=_from_numpy)
+    with replacing(path) as temporary:
+        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(json_safe(content)), indent=1) + b"\n")
+
+
+def read_record(path: StrPath) -> Record:
+    content = read_bytes(path)
+    try:
+        heading = msgspec.json.decode(content, type=Heading)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        if b"bicsel-model" in content[:100]:
+            raise _damaged(path, error) from None
+        raise InputError(f"{path} is not a bicsel model file. Write one with --save or Selection.save.") from None
+    if heading.format_version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} is a model file of version {heading.format_version}, from a newer bicsel. "
+            f"This one reads up to version {FORMAT_VERSION}: upgrade it."
+        )
+    try:
+        record = msgspec.json.decode(content, type=ModelFile, strict=False).record  # not strict, to read "inf"
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise _damaged(path, error) from None
+    for fault in _faults(record):
+        raise _damaged(path, fault)
+    return record
+
+
+def schema() -> dict[str, Any]:
+    """The file's JSON Schema."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_admit_text(msgspec.json.schema(ModelFile))}
+
+
+def json_safe(value: Any) -> Any:
+    """With text in place of each number that JSON cannot hold."""
+    if isinstance(value, dict):
+        return {key: json_safe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_safe(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    return value
+
+
+def _admit_text(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_admit_text(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if node.get("type") == "number":
+        return {"anyOf": [node, {"enum": list(_NOT_FINITE)}]}
+    return {key: _admit_text(item) for key, item in node.items()}
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()
+
+
+def _damaged(path: StrPath, fault: object) -> InputError:
+    return InputError(f"The model file {path} is cut short or damaged ({fault}). Save the model again.")
+
+
+def _faults(record: Record) -> Iterator[str]:
+    """What is wrong that the types alone do not show."""
+    yield from _model_faults(record.model)
+    columns = record.model.columns
+    if len({column.position for column in columns}) < len(columns):
+        yield "a column appears twice"
+    for column in columns:
+        yield from (f"column {column.name!r} {fault}" for fault in _column_faults(column, record.model.width))
+    if refit := record.refit:
+        size = 1 + sum(len(column.coef) for column in columns)
+        if {len(refit.coef), len(refit.covariance), *map(len, refit.covariance)} != {size}:
+            yield "the refit does not match the terms"
+
+
+def _model_faults(model: FittedModel) -> Iterator[str]:
+    if not math.isfinite(model.intercept):
+        yield "the intercept is not finite"
+    yield from model.kind.label_faults(model.labels) if model.family in FAMILIES else ["the family is unknown"]
+    if not all(term.columns for term in model.terms):
+        yield "a term has no column"
+    if baseline := model.baseline:
+        curves = baseline.times, baseline.cumulative_hazard
+        if len(baseline.times) != len(baseline.cumulative_hazard) or not all(map(_ascends, curves)):
+            yield "the baseline hazard does not rise with time"
+
+
+def _column_faults(column: Column, width: int) -> Iterator[str]:
+    if not 0 <= column.position < width:
+        yield "has a position outside the data"
+    yield from kind_of(column).faults(column)
+    if {len(column.coef), len(column.means)} != {len(kind_of(column).coefficient_names(column))}:
+        yield "has the wrong number of coefficients"
+    if not all(map(math.isfinite, column.coef + column.means)):
+        yield "has a coefficient that is not finite"
+
+
+def _ascends(values: Sequence[float]) -> bool:
+    return all(low <= high for low, high in pairwise(values))

@@ -1,0 +1,1 @@
+"""What a user can ask for, as plain values that import no numerical library."""

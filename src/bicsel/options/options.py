@@ -1,0 +1,143 @@
+"""Every option of `select`, defined once for the function, the estimators and the command."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from bicsel.criteria import CRITERIA, CV, GCV, Criterion, as_criterion
+from bicsel.errors import InputError
+from bicsel.options.methods import METHODS, Lasso, Penalty, as_method
+from bicsel.support.checks import require_choice, require_count, require_number
+
+MISSING = ("auto", "drop", "impute", "error")
+KNOT_PLACINGS = ("quantile", "uniform")
+SPLINE_SIZES = ("chosen", "fixed")
+
+
+def option(default: Any, kind: str, text: str, choices: tuple[str, ...] = ()) -> Any:
+    """`kind` tells the command how to read the flag."""
+    return field(default=default, metadata={"kind": kind, "help": text, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str | Penalty = option("auto", "method", "How to search.", METHODS)
+    criterion: str | Criterion = option("auto", "criterion", "How to score a model.", ("auto", *CRITERIA))
+    family: str = option("auto", "family", "The kind of response.")
+    keep: Any = option(None, "columns", "Columns that are in every model, unpenalized.")
+    exclude: Any = option(None, "columns", "Columns to leave out.")
+    categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
+    smooth: Any = option(None, "columns", "Columns that may act through a curve, or 'all'.")
+    groups: Any = option(None, "per-column", "A label per column; columns with one label enter and leave together.")
+    weights: Any = option(None, "column", "Relative row weights; scaling them changes nothing.")
+    counts: Any = option(None, "column", "How many times each row was observed.")
+    offset: Any = option(None, "column", "A known part of the linear predictor, such as log exposure.")
+    refit: bool | None = option(None, "switch", "Score and return the unpenalized fit of each model on a path.")
+    missing: str = option("auto", "choice", "What to do with incomplete rows.", MISSING)
+    max_terms: int | None = option(None, "integer", "The most terms to select, kept ones apart.")
+    penalty_factor: Any = option(None, "per-column", "A multiplier of each column's penalty; 0 keeps the column.")
+    screened_from: int | None = option(None, "integer", "The number of candidates before your own screening.")
+    spline_order: int | None = option(None, "integer", "The splines' degree plus one (default 4, cubic).")
+    knots: int | None = option(None, "integer", "The number of interior knots of each spline.")
+    knot_placing: str | None = option(None, "choice", "Where the knots go.", KNOT_PLACINGS)
+    spline_size: str | None = option(None, "choice", "Whether the criterion sets each curve's size.", SPLINE_SIZES)
+    time_limit: float | None = option(None, "number", "Seconds after which to return the best model so far.")
+    threads: int | None = option(None, "integer", "The number of cores to use (default: all).")
+    progress: bool | Callable[[str, float], None] | None = option(
+        None, "switch", "Show progress on long work (default: when standard error is a terminal)."
+    )
+    seed: int | None = option(None, "integer", "The seed of the folds under criterion 'cv', and of any resampling.")
+
+    def under(self, criterion: object) -> "Options":
+        """These options with another criterion, less those that would have no effect on it."""
+        wanted = as_criterion(criterion)
+        unused = {"seed": not isinstance(wanted, CV), "screened_from": not wanted.counts_candidates}
+        given = {name: value for name, value in vars(self).items() if name in NAMES and not unused.get(name)}
+        return Options.of(given | {"criterion": criterion})
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "Options":
+        """Checked options from keyword arguments."""
+        for name in given.keys() - NAMES:
+            near = get_close_matches(name, NAMES, 1)
+            raise InputError(f"Unknown option {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+        options = cls.__new__(cls)
+        vars(options).update(given)  # the class holds the defaults; setting all of them shows in a small fit's time
+        options._check_values()
+        options._check_effect()
+        return options
+
+    @cached_property
+    def score_by(self) -> Criterion:
+        return as_criterion(self.criterion)
+
+    @cached_property
+    def search_by(self) -> str | Penalty:
+        method = as_method(self.method)
+        return Lasso() if method == "auto" and isinstance(self.score_by, CV) else method
+
+    @property
+    def refits(self) -> bool:
+        """Whether the models that are scored and returned are unpenalized."""
+        if not isinstance(self.search_by, Penalty):
+            return True
+        return self.score_by.calibrates if self.refit is None else bool(self.refit)
+
+    @property
+    def chooses_spline_sizes(self) -> bool:
+        """By default only the subset searches under the default criterion do; the paper's estimators fix one size."""
+        if self.spline_size is not None:
+            return self.spline_size == "chosen"
+        by_subsets = not isinstance(self.search_by, Penalty)
+        return by_subsets and self.score_by.calibrates and self.spline_order != 1
+
+    def _check_values(self) -> None:
+        for name, value in vars(self).items():
+            if value is None and getattr(Options, name) is None:
+                continue
+            if name in _COUNTS:
+                require_count(name, value, *_COUNTS[name])
+            elif name in _CHOICES:
+                require_choice(name, value, _CHOICES[name])
+            elif name == "time_limit":
+                require_number(name, value, 0)
+            elif name == "refit" and value not in (True, False):
+                raise InputError(f"refit must be True or False, not {value!r}.")
+
+    def _check_effect(self) -> None:
+        """An option that would change nothing is a mistake that the user should hear of."""
+        method, criterion = self.search_by, self.score_by
+        if not isinstance(method, Penalty):
+            if self.penalty_factor is not None:
+                raise InputError(f"penalty_factor has no effect with method {method!r}; use keep, or a penalty.")
+            if self.refit is not None and not self.refit:
+                raise InputError(f"refit=False has no effect with method {method!r}, whose fits are unpenalized.")
+            if isinstance(criterion, CV):
+                raise InputError(f"Criterion 'cv' needs a penalized path, not method {method!r}; try 'lasso'.")
+        if self.spline_size == "chosen" and (isinstance(method, Penalty) or self.spline_order == 1):
+            raise InputError("spline_size='chosen' needs a subset search and a spline_order of at least 2.")
+        if isinstance(criterion, GCV) and criterion.trace and self.refits:
+            raise InputError("GCV(trace=True) has no effect on unpenalized fits; use a penalty without refit.")
+        if self.seed is not None and not isinstance(criterion, CV):
+            raise InputError("seed has no effect here: only criterion 'cv' draws random numbers.")
+        if self.screened_from is not None and not criterion.counts_candidates:
+            raise InputError(f"screened_from has no effect on criterion {criterion.name!r}, which ignores p.")
+        if self.smooth is None:
+            for name in ("spline_order", "knots", "knot_placing", "spline_size"):
+                if getattr(self, name) is not None:
+                    raise InputError(f"{name} has no effect without smooth.")
+
+
+DEFAULTS = {item.name: item.default for item in fields(Options)}
+NAMES = tuple(DEFAULTS)
+_CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
+_COUNTS: dict[str, tuple[int, ...]] = {
+    "max_terms": (0,),
+    "screened_from": (1,),
+    "spline_order": (1, 6),
+    "knots": (0, 100),
+    "threads": (1,),
+    "seed": (0,),
+}

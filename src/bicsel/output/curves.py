@@ -1,0 +1,49 @@
+"""A term's fitted curve on a grid."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bicsel.errors import InputError
+from bicsel.model.intervals import refit_intervals
+from bicsel.model.prediction import expand
+from bicsel.model.record import Record
+from bicsel.support.arrays import Columns, Floats
+from bicsel.support.checks import require_count
+from bicsel.support.words import listed
+from bicsel.terms.recipe import Column
+
+
+def curve(record: Record, term: str, values: Floats | None, points: Any = 100, level: float = 0.95) -> Columns:
+    """`values` are the term's numbers in the training rows, where they are at hand."""
+    column, first = column_of(record, term)
+    grid = _grid(column, values, int(points)) if isinstance(points, Integral) else np.atleast_1d(points)
+    centred = expand(column, grid) - column.means
+    mixes = np.zeros((len(grid), 1 + sum(len(other.coef) for other in record.model.columns)))
+    mixes[:, first : first + len(column.coef)] = centred
+    return {"x": grid, "estimate": centred @ column.coef, **refit_intervals(record, mixes, level)}
+
+
+def column_of(record: Record, term: str) -> tuple[Column, int]:
+    """The one column of a selected term, and the place of its first coefficient in the refit."""
+    first = 1
+    for other in record.model.terms:
+        if other.name == term and len(other.columns) == 1:
+            return other.columns[0], first
+        if other.name == term:
+            raise InputError(f"{term!r} is a group of columns, which has no curve. See tidy() or contributions().")
+        first += sum(len(column.coef) for column in other.columns)
+    names = listed([other.name for other in record.model.terms]) or "none"
+    raise InputError(f"{term!r} is not a term of the selected model. Its terms are: {names}.")
+
+
+def _grid(column: Column, values: Floats | None, count: int) -> Any:
+    require_count("points", count, 2)
+    if column.levels is not None:
+        return list(column.levels)
+    if column.spline is not None:
+        return np.linspace(column.spline.knots[0], column.spline.knots[-1], count)
+    if values is None:
+        raise InputError(f"A loaded model does not hold the range of {column.name!r}. Give points as a list of values.")
+    return np.linspace(values.min(), values.max(), count)

@@ -1,0 +1,42 @@
+"""The tables that need no data: the coefficients, and one row about the fit."""
+
+import numpy as np
+
+from bicsel.model.intervals import ratios, refit_intervals
+from bicsel.model.record import Record
+from bicsel.output.frames import rows_of
+from bicsel.support.arrays import Columns
+
+
+def tidy(record: Record, level: float = 0.95) -> Columns:
+    model = record.model
+    rows = [("(intercept)", "", "", True, model.intercept)]
+    rows += [(name, term.name, term.shape, term.kept, value) for term in model.terms for name, value in term.coef]
+    names, owners, shapes, kept, values = map(list, zip(*rows, strict=True))
+    table = {"name": names, "term": owners, "shape": shapes, "kept": np.array(kept), "estimate": np.array(values)}
+    table |= refit_intervals(record, np.eye(len(rows)), level)
+    table |= ratios(model, np.where(np.isin(shapes, ("", "smooth")), np.nan, values))
+    return rows_of(table, slice(not model.kind.has_intercept, None))
+
+
+def glance(record: Record) -> Columns:
+    model = record.model
+    row = {
+        "response": model.response,
+        "family": model.family,
+        "rows": record.rows_used,
+        "candidates": record.candidate_terms,
+        "selected": sum(not term.kept for term in model.terms),
+        "kept": sum(term.kept for term in model.terms),
+        "df": record.df,
+        "deviance": record.deviance,
+        "base_deviance": record.null_deviance,
+        "explained": record.explained if model.kind.words.explained else np.nan,
+        "method": record.method,
+        "criterion": record.criterion,
+        "score": record.score,
+        "lambda": np.nan if record.lambda_ is None else record.lambda_,
+        "proven": record.proven,
+        "converged": record.converged,
+    }
+    return {name: [value] for name, value in row.items()}

@@ -1,0 +1,107 @@
+"""A table as CSV, Markdown, LaTeX or aligned text. Whatever a cell or a heading holds stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bicsel.errors import InputError
+from bicsel.output.frames import to_columns
+from bicsel.support.arrays import Columns
+from bicsel.support.checks import require_choice
+from bicsel.support.files import StrPath, replacing
+from bicsel.support.words import printable
+
+SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text"}
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}",  # a row's \\ would take [ and *
+}  # fmt: skip
+
+
+def export(table: Any, path: StrPath) -> None:
+    """Write any frame or result `table` to `path`, in the format that its ending says: .csv, .md, .tex or .txt."""
+    text = format_table(table, style_of(path))
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def format_table(table: Any, style: str = "markdown") -> str:
+    """A `table` in the `style` "csv", "markdown", "latex" (for booktabs) or "text". Only CSV keeps every digit."""
+    require_choice("style", style, _WRITERS)
+    return _WRITERS[style](to_columns(table))
+
+
+def style_of(path: StrPath) -> str:
+    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+        raise InputError(f"Cannot tell a table's format from {path}. End the name in one of: {', '.join(SUFFIXES)}.")
+    return SUFFIXES[suffix]
+
+
+def shown(value: Any) -> str:
+    """A cell for a person to read."""
+    if _is_empty(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
+    return printable(str(value))
+
+
+def is_numeric(values: list[Any]) -> bool:
+    return all(isinstance(value, int | float | None) and not isinstance(value, bool) for value in values)
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _csv(columns: Columns) -> str:
+    def cell(value: Any) -> Any:
+        is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return "" if _is_empty(value) else "'" + value if is_formula else value  # a spreadsheet would run it
+
+    out = io.StringIO()
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return out.getvalue()
+
+
+def _aligned(columns: Columns, escape: Callable[[str], str], least: int = 0) -> list[tuple[str, ...]]:
+    """The heading and the rows, with each column padded to one width."""
+    padded = []
+    for name, values in columns.items():
+        cells = [escape(shown(value)) for value in (name, *values)]
+        width, pad = max(least, *map(len, cells)), str.rjust if is_numeric(values) else str.ljust
+        padded.append([pad(cell, width) for cell in cells])
+    return list(zip(*padded, strict=True))
+
+
+def _text(columns: Columns) -> str:
+    return "".join("  ".join(row).rstrip() + "\n" for row in _aligned(columns, str))
+
+
+def _markdown(columns: Columns) -> str:
+    # An underscore inside a word is never emphasis, and reads better bare.
+    special = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")
+    heading, *rows = _aligned(columns, lambda text: special.sub(r"\\\g<0>", text), 3)
+    ends = (":" if is_numeric(values) else "-" for values in columns.values())
+    rule = tuple("-" * (len(cell) - 1) + end for cell, end in zip(heading, ends, strict=True))
+    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+
+
+def _latex(columns: Columns) -> str:
+    heading, *rows = (" & ".join(row) + r" \\" for row in _aligned(columns, _for_latex))
+    layout = "".join("r" if is_numeric(values) else "l" for values in columns.values())
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _for_latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)
+
+
+_WRITERS = {"csv": _csv, "markdown": _markdown, "latex": _latex, "text": _text}

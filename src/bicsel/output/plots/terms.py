@@ -1,0 +1,60 @@
+"""Plots with a row for each coefficient or term."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bicsel.model.intervals import HIGH, LOW, STD_ERROR
+from bicsel.model.record import Record
+from bicsel.output.estimates import tidy
+from bicsel.output.frames import rows_of
+from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, legend_above, name_rows, say_empty
+from bicsel.support.arrays import Columns, Floats
+from bicsel.support.words import counted
+
+MOST_ROWS = 20
+
+
+def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
+    """Those that are furthest from zero in standard errors. A curve has a plot of its own."""
+    table = rows_of(tidy(record), slice(record.model.kind.has_intercept, None))
+    table["scale"] = np.ones(len(table["name"])) if spreads is None else spreads
+    rows = np.flatnonzero((np.array(table["shape"]) != "smooth") & np.isfinite(table[STD_ERROR]))
+    if not len(rows):
+        return say_empty(ax, "The model has no coefficient to draw.")
+    strength = np.abs(table["estimate"][rows]) / (table[STD_ERROR][rows] + 1e-300)
+    table = rows_of(table, np.sort(rows[np.argsort(-strength)[:MOST_ROWS]]))
+    places, scale = np.arange(len(table["name"])), table["scale"]
+    ax.axvline(0, color="black", linewidth=0.5)
+    ax.hlines(places, table[LOW] * scale, table[HIGH] * scale, color=MAIN)
+    ax.plot(table.get("refitted", table["estimate"]) * scale, places, "o", color=MAIN, ms=4, label="refitted")
+    if "refitted" in table:
+        ax.plot(table["estimate"] * scale, places, "x", color=ACCENT, label="penalized")
+        legend_above(ax)
+    name_rows(ax, table["name"])
+    few_ticks(ax, 3)
+    unit = "effect of one SD, or of a level" if spreads is not None else "coefficient"
+    some = f"\nthe clearest {MOST_ROWS} of {len(rows)}" if len(rows) > MOST_ROWS else ""
+    ax.set_xlabel(f"{unit}\n95% intervals ignore the selection{some}")
+
+
+def likely_rows(table: Columns) -> Columns:
+    """The selected terms and their nearest rivals. Where there are too many, the surest are the ones left out."""
+    free = ~table["kept"]
+    rivals = np.flatnonzero(free & ~table["selected"] & ~table["fragile"])[:8]
+    return rows_of(table, np.union1d(np.flatnonzero(free & table["selected"]), rivals)[-MOST_ROWS:])
+
+
+def inclusion(table: Columns, ax: Axes) -> None:
+    rows = likely_rows(table)
+    if not rows["term"]:
+        return say_empty(ax, "There is no candidate term.")
+    places = np.arange(len(rows["term"]))
+    for chosen, colour, name in ((rows["selected"], MAIN, "selected"), (~rows["selected"], MUTED, "not selected")):
+        if chosen.any():
+            bars = ax.barh(places[chosen], rows["probability"][chosen], 0.7, color=colour, label=name)
+            ax.bar_label(bars, fmt="%.2f", padding=2, fontsize="small")
+    name_rows(ax, rows["term"])
+    surer = np.count_nonzero(table["selected"] & ~table["kept"]) - np.count_nonzero(rows["selected"])
+    more = f"\nnot shown: {counted(surer, 'surer term')}" if surer else ""
+    ax.set(xlim=(0, 1.15), xticks=(0, 0.25, 0.5, 0.75, 1), xlabel=f"posterior probability{more}")
+    legend_above(ax)

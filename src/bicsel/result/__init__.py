@@ -1,1 +1,0 @@
-"""The immutable result, and what is made from it: predictions, text, tables and files."""

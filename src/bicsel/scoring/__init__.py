@@ -1,0 +1,1 @@
+"""A criterion applied to one problem: its sample size, its size limits and each term's charge."""

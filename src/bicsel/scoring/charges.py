@@ -1,0 +1,60 @@
+"""What each term costs at each of its sizes, listed by the size's last column. An infinite charge forbids a size."""
+
+import math
+
+import numpy as np
+
+from bicsel.engine.problem import Problem
+from bicsel.support.arrays import Flags, Floats, Ints
+
+
+def plain_charges(problem: Problem) -> Floats:
+    """A named criterion charges by df alone."""
+    return np.where(_allowed(problem), 0.0, np.inf)
+
+
+def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> Floats:
+    """The default's charges, in place of log(n) per df.
+
+    A factor or group of pure noise pays its way as rarely as one column of noise does. That chance comes from the exact
+    law of the gain for Gaussian data with `m` spare rows, and otherwise from chi-square.
+    A curve pays log(n) per df, and for the choice of its size: the prior puts half on the straight line, and spreads
+    the rest evenly.
+    """
+    starts, ranks, nested = problem.design.starts, problem.ranks.clip(0), problem.terms.nested
+    widths, whole = np.diff(starts), np.ones(len(ranks), bool) if nested is None else ~nested
+    costs = np.full(len(ranks), math.log(n))
+    if (several := whole & (ranks > 1)).any():
+        costs[several] = _equally_rare(np.arange(2, ranks[several].max() + 1), n, m, p)[ranks[several] - 2]
+    charges = np.repeat(costs, widths)
+    if nested is not None:
+        curved, choices = np.repeat(nested & (ranks > 1), widths), np.repeat(2 * np.log(2 * ranks.clip(2) - 2), widths)
+        df = problem.scaling.alive.cumsum(dtype=np.int32)
+        df -= np.repeat(df[starts[:-1]] - problem.scaling.alive[starts[:-1]], widths)
+        choices[df == 1] = 2 * math.log(2)
+        np.add(df * math.log(n), choices, out=charges, where=curved)
+    charges[~_allowed(problem)] = np.inf
+    return charges
+
+
+def _equally_rare(ranks: Ints, n: float, m: float | None, p: int) -> Floats:
+    from scipy import special
+
+    search = 2 * math.log(max(p, 1))
+    price = math.log(n) + search
+    if m is None:
+        return special.chdtri(ranks, special.chdtrc(1, price)) - search
+    with np.errstate(divide="ignore", invalid="ignore"):
+        chance = special.betainc((m - 1) / 2, 0.5, math.exp(-price / max(m, 1)))
+        gains = -m * np.log(special.betaincinv((m - ranks) / 2, ranks / 2, chance))
+    return np.where(np.isfinite(gains), gains - search, np.inf)
+
+
+def _allowed(problem: Problem) -> Flags:
+    """A whole term, and each prefix of a curve that ends on a live column."""
+    starts, nested = problem.design.starts, problem.terms.nested
+    allowed = (
+        np.zeros(starts[-1], bool) if nested is None else np.repeat(nested, np.diff(starts)) & problem.scaling.alive
+    )
+    allowed[starts[1:] - 1] = True
+    return allowed

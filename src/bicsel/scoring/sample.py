@@ -1,0 +1,75 @@
+"""How much evidence the rows hold, and how large a model they can bear."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bicsel.criteria import CV, Criterion
+from bicsel.engine.newton import Fit
+from bicsel.engine.problem import Problem
+from bicsel.engine.twins import distinct_rows
+from bicsel.errors import InputError
+
+ROUNDING = 1e-28  # a residual whose square is this share of the numbers that made it is rounding error
+
+
+class Sample(NamedTuple):
+    n: float
+    m: float  # n less the base model's rank
+    p: int
+    room: int  # the df that would fit any response
+    overstatement: float  # how many times the deviance overstates the evidence
+    notes: tuple[str, ...]
+
+
+class Limits(NamedTuple):
+    terms: int
+    df: int
+    guarded: bool  # whether they are set by the guard against log RSS falling without bound
+
+
+def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None) -> Sample:
+    family, p, enough = problem.family, len(problem.candidates), problem.width + problem.base.rank
+    if screened_from is not None and screened_from < p:
+        raise InputError(f"screened_from is {screened_from:,}, but the data has {p:,} candidate terms.")
+    rows, share, notes = math.ceil(family.total), 1.0, []
+    if p > 1:  # one term cannot overfit by being chosen, however few distinct rows there are
+        columns = problem.design.columns_of(problem.candidates)
+        if len(problem.base.columns):
+            columns = np.concatenate([columns, problem.base.columns])
+        distinct = distinct_rows(problem.design, columns, family.row_keys(), enough)
+        rows = distinct if distinct <= enough else rows
+    if criterion.calibrates:
+        if (share := family.efficiency) < 0.999:
+            notes.append(f"Unequal weights leave an effective sample size of {share * family.n:,.1f}.")
+        if rows <= enough and rows < share * family.total:
+            share = rows / family.total
+            notes.append(f"Only {rows:,} rows are distinct and the columns could fit them all, so n counts those.")
+    n = max(family.n * share, 1.0)
+    return Sample(n, n - problem.base.rank, screened_from or p, rows - problem.base.rank, 1 / share, tuple(notes))
+
+
+def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms: int | None) -> Limits:
+    family, rank, p = problem.family, problem.base.rank, len(problem.candidates)
+    room = min(sample.room, math.ceil(family.total / sample.overstatement - 1e-9) - rank)
+    df, terms = max(min(problem.width, room - 1), 0), p
+    if max_terms is not None:
+        terms = max_terms - int(np.count_nonzero(problem.kept > problem.terms.kept))
+    unbounded = criterion.measure(family.has_scale) != "marginal" and not isinstance(criterion, CV)
+    if guarded := unbounded and max_terms is None and 2 * problem.width > room + rank and room > 1:
+        df, terms = min(df, room // 2), int(room / math.log(room))
+    if problem.null_deviance <= (rounding_error(problem) if family.has_scale else 1e-12):
+        df = 0  # the base model leaves nothing to explain
+    return Limits(min(terms, df, p), df, guarded)
+
+
+def rounding_error(problem: Problem, fit: Fit | None = None) -> float:
+    """The deviance that rounding alone leaves. It grows with the size of a fit's own terms, which may cancel."""
+    family, base_coef = problem.family, problem.null.base_coef
+    squares = float(problem.null_deviance + base_coef.dot(base_coef)) + family.total * family.shift**2
+    if fit is not None:
+        columns = fit.quadratic.columns
+        parts = fit.quadratic.to_raw(fit.coef) * (problem.design.shift[columns] + problem.scaling.means[columns])
+        squares += float(family.total * (parts @ parts) + fit.coef @ fit.coef)
+    return max(ROUNDING * squares, 1e-300)

@@ -1,0 +1,63 @@
+"""What every search returns. It is frozen: whatever wants more fits makes a working set of its own."""
+
+from typing import NamedTuple
+
+from bicsel.engine.models import Models
+from bicsel.engine.newton import Fit
+from bicsel.engine.problem import Problem
+from bicsel.engine.quadratic import Quadratic
+from bicsel.scoring.scoring import Scoring
+from bicsel.support.arrays import Flags, Floats, Ints
+
+
+class Scored(NamedTuple):
+    deviance: Floats
+    df: Floats | Ints
+    scores: Floats
+
+
+class Candidates(NamedTuple):
+    """The models that a search met."""
+
+    models: Models
+    scored: Scored | None = None  # as the formula shows them; few callers look, so a search need not pay for it
+    in_order: bool = True  # or else they may repeat
+    lambdas: Floats | None = None
+    coef: Floats | None = None  # on a path: the penalized coefficients, over the columns of the search's quadratic
+
+
+class SearchResult(NamedTuple):
+    scoring: Scoring
+    quadratic: Quadratic  # of the working set, as it was at the end
+    passes: int  # over all of X
+    fit: Fit  # what was scored, and is returned
+    score: float
+    candidates: Candidates
+    stop_reason: str
+    refit: Fit | None = None  # of the same terms, where `fit` is penalized
+    df: float | None = None  # where the criterion charges other than the fit's rank
+    lambda_: float | None = None
+    proven: bool = False
+    gap: float | None = None
+    fragile: tuple[int, ...] = ()  # terms that the default dropped from the criterion's own winner
+    notes: tuple[str, ...] = ()
+
+    @property
+    def problem(self) -> Problem:
+        return self.scoring.problem
+
+    @property
+    def is_plain_regression(self) -> bool:
+        return self.quadratic.is_exact and not len(self.fit.sizes) and len(self.problem.base.columns) > 0
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether its record reads the data again: for a baseline hazard, or for a plain regression's last digits."""
+        return not self.problem.family.has_intercept or self.is_plain_regression
+
+    @property
+    def selected(self) -> Flags:
+        """By term, kept ones included."""
+        selected = self.problem.kept.copy()
+        selected[self.fit.quadratic.terms] = True
+        return selected

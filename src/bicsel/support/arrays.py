@@ -1,0 +1,11 @@
+"""Names for the array types that the annotations use."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Columns = dict[str, Any]  # a table: lists or arrays of one length, where NaN and "" stand for an empty cell

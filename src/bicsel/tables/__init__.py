@@ -1,1 +1,0 @@
-"""Results as tables: plain columns inside bicsel, the user's own frames outside it, and text for a paper."""

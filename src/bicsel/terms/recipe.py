@@ -1,0 +1,27 @@
+"""What a model file keeps of each input column: enough to expand new values as the training ones were."""
+
+from msgspec import Struct
+
+
+class Spline(Struct, frozen=True):
+    """A curve: B-spline coefficients on `knots` (the ends repeated), continued as a straight line outside them."""
+
+    knots: tuple[float, ...]
+    order: int
+    basis: tuple[tuple[float, ...], ...]  # per fitted coefficient, its function's B-spline coefficients
+
+
+class Column(Struct, frozen=True):
+    """One input column of the model. It adds `coef` times its expansion to the linear predictor.
+
+    A number expands to itself, a factor to an indicator of each level but the first, a curve to `spline.basis`.
+    """
+
+    name: str
+    position: int
+    coef: tuple[float, ...]
+    means: tuple[float, ...]  # of the expansion, over the training rows
+    levels: tuple[str, ...] | None = None
+    spline: Spline | None = None
+    date: bool = False  # measured in days since 1970
+    fill: float | str | None = None  # stands in for a missing value

@@ -1,0 +1,85 @@
+"""The named terms of a table, held as arrays, and the design that builds their columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bicsel.data.table import Table
+from bicsel.design.base import starts_of
+from bicsel.design.composite import Grouped
+from bicsel.design.storage import design_for, side_by_side
+from bicsel.options.options import Options
+from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.terms import EXPANSIONS
+from bicsel.terms.base import Expansion, Shape
+
+
+class Terms:
+    """The design lists one `Expansion` after another: its *atoms*, one per input column.
+
+    A term is one atom, or the atoms of a group. Its number is its place in `design`, and never changes.
+    """
+
+    def __init__(self, table: Table, options: Options) -> None:
+        self.table, numbers = table, design_for(table.numbers)
+        self.expansions = [found for kind in EXPANSIONS if (found := kind.of(table, numbers, options))]
+        self.design = side_by_side(numbers, [part.design for part in self.expansions])
+        self.atom_positions, *others = (part.positions for part in self.expansions)
+        if others:
+            self.atom_positions = np.concatenate([self.atom_positions, *others])
+        self.members: Ints | None = None
+        self.positions = self.atom_positions  # of each term's first input column; -1 if it is to be ignored
+        if table.groups is not None:
+            self._group()
+        self.count = len(self.positions)
+        self.kept = np.zeros(self.count, bool)
+        self.penalty_factors: Floats | None = None
+        if len(table.keep):
+            self.kept = self._pooled(np.isin(self.atom_positions, table.keep)) > 0
+        if table.penalty_factor is not None:
+            self.penalty_factors = self._pooled(table.penalty_factor[self.atom_positions])
+            self.kept |= (self.penalty_factors == 0) & (self.positions >= 0)
+        self.nested: Flags | None = None  # the terms of which any prefix of columns may enter
+        if any(part.nested for part in self.expansions):
+            by_atom = np.concatenate([np.full(len(part.positions), part.nested) for part in self.expansions])
+            self.nested = self._pooled(by_atom) == 1
+
+    def name(self, term: int) -> str:
+        position = int(self.positions[term])
+        if self.members is None or self.member_starts[term + 1] - self.member_starts[term] == 1:
+            return self.table.names[position]
+        assert self.table.groups is not None
+        label = self.table.groups[position]
+        return label if isinstance(label, str) else f"group {label}"
+
+    def shape(self, term: int, size: int) -> Shape:
+        (expansion, _), *others = self.members_of(term)
+        return "group" if others else expansion.shape(size)
+
+    def members_of(self, term: int) -> Iterator[tuple[Expansion, int]]:
+        """For each of its input columns, the expansion that has it and its index there."""
+        members = self.members
+        for atom in [term] if members is None else members[slice(*self.member_starts[term : term + 2])].tolist():
+            for expansion in self.expansions:
+                if 0 <= atom < len(expansion.positions):
+                    yield expansion, atom
+                atom -= len(expansion.positions)
+
+    def _group(self) -> None:
+        assert self.table.groups is not None
+        atoms = np.flatnonzero(self.atom_positions >= 0)
+        atoms = atoms[np.argsort(self.atom_positions[atoms])]
+        numbers: dict[Any, int] = {}
+        labels = (self.table.groups[position] for position in self.atom_positions[atoms].tolist())
+        terms = np.array([numbers.setdefault(object() if x is None else x, len(numbers)) for x in labels], np.int64)
+        self.members, self.member_starts = atoms[np.argsort(terms, kind="stable")], starts_of(np.bincount(terms))
+        self.design = Grouped(self.design, self.members, self.member_starts)
+        self.positions = self.atom_positions[self.members[self.member_starts[:-1]]]
+
+    def _pooled(self, by_atom: Any) -> Floats:
+        """Each term's mean of a value that its atoms have."""
+        if self.members is None:
+            return np.asarray(by_atom, float)
+        sums = np.add.reduceat(np.asarray(by_atom, float)[self.members], self.member_starts[:-1])
+        return sums / np.diff(self.member_starts)
