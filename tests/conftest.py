@@ -8,7 +8,7 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """A function from a file's name to its path. The files are not ours to ship, so outside CI a test skips without them."""
+    """A function from a file's name to its path. The files are not ours to ship, so outside CI a test skips."""
 
     def find(name):
         if not (DATA / name).exists():

@@ -6,6 +6,7 @@ import numpy as np
 
 import bicsel
 from bicsel.effort import EFFORT
+from bicsel.inference.candidates import scored_models
 
 
 def effort(**limits):
@@ -26,7 +27,8 @@ def passes(selection):
 
 def path(selection):
     """For a numeric array: each lambda, and a row of coefficients in the data's units with zeros for kept columns."""
-    found, quadratic, terms = selection._result.candidates, selection._result.quadratic, selection._result.problem.terms
+    result = selection._result
+    found, quadratic, terms = scored_models(result)[0], result.quadratic, result.problem.terms
     positions = [kind.positions[index] for term in quadratic.terms for kind, index in terms.members_of(term)]
     coef = np.zeros((len(found.coef), len(terms.table.names)))
     coef[:, positions] = quadratic.to_raw(found.coef)

@@ -7,8 +7,8 @@ import resource
 
 import bicsel
 from benchmarks.tools.usage import measured
-from bicsel.io.chunks import parquet, plink
 from bicsel.design.chunked import Chunked
+from bicsel.io.formats import parquet, plink
 
 
 def search(path, scheduler=None):

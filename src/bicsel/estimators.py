@@ -17,9 +17,7 @@ from bicsel.families.binomial import Binomial
 from bicsel.io.vectors import Labels, is_frame_or_series
 from bicsel.model import prediction
 from bicsel.options.options import NAMES, Options
-from bicsel.support.arrays import Flags, Floats
-from bicsel.support.checks import require_choice
-from bicsel.support.words import row_name
+from bicsel.support import Flags, Floats, require_choice, row_name
 from bicsel.terms import Number, kind_of
 
 _ROW_OPTIONS = ("weights", "counts", "offset")  # a parameter cannot follow the rows through cross-validation
@@ -27,12 +25,9 @@ _ROW_OPTIONS = ("weights", "counts", "offset")  # a parameter cannot follow the 
 
 def _parameters(*without: str, **defaults: Any) -> Any:
     """A base class whose __init__ takes the options of `select`, which is where scikit-learn looks for parameters."""
-    taken = [
-        (option.name, option.type, field(default=defaults.get(option.name, option.default)))
-        for option in fields(Options)
-        if option.name not in (*_ROW_OPTIONS, *without)
-    ]
-    return make_dataclass("Parameters", taken, eq=False, repr=False, kw_only=True)
+    taken = [item for item in fields(Options) if item.name not in (*_ROW_OPTIONS, *without)]
+    members = [(item.name, item.type, field(default=defaults.get(item.name, item.default))) for item in taken]
+    return make_dataclass("Parameters", members, eq=False, repr=False, kw_only=True)
 
 
 class _Selector(SelectorMixin, BaseEstimator):

@@ -10,7 +10,7 @@ from scale_cases import FAMILIES, assert_same, frame_case, matrix_case, write_pa
 
 import bicsel
 from bicsel.cli import main
-from bicsel.io.chunks import parquet, plink
+from bicsel.io.formats import parquet, plink
 from bicsel.support import memory
 
 

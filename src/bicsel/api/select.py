@@ -6,14 +6,13 @@ from typing import Any
 
 from bicsel.api.selection import Selection
 from bicsel.criteria import Criterion
+from bicsel.data import Table
 from bicsel.data.prepare import prepare
-from bicsel.data.table import Table
 from bicsel.families import family_named
 from bicsel.options.methods import Penalty
 from bicsel.options.options import DEFAULTS, Options
 from bicsel.search.run import pose, run
-from bicsel.support import parallel
-from bicsel.support.watch import Watch
+from bicsel.support import Watch, parallel
 
 TINY = 20_000  # values; a fit this small is over before threads could be set up
 Names = str | int | Iterable[str | int] | None

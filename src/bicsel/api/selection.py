@@ -12,11 +12,17 @@ from bicsel.model import prediction, storage
 from bicsel.model.record import Record
 from bicsel.output import PLOTS
 from bicsel.output.summary import Summary, summarize
-from bicsel.support import parallel
-from bicsel.support.arrays import Columns, Floats, Ints
-from bicsel.support.checks import require_choice, require_count
-from bicsel.support.extras import require
-from bicsel.support.files import StrPath, require_writable
+from bicsel.support import (
+    Columns,
+    Floats,
+    Ints,
+    StrPath,
+    parallel,
+    require,
+    require_choice,
+    require_count,
+    require_writable,
+)
 
 if TYPE_CHECKING:  # the methods import the rooms below when called, so that a saved model predicts without them
     from bicsel.options.options import Options
@@ -278,8 +284,7 @@ class Selection:
 
     def _drawing(self, kind: str, term: str | None = None) -> "Drawing":
         """A plot's function, with the plain values that it shows."""
-        from bicsel.inference.candidates import candidates
-        from bicsel.inference.paths import coefficient_paths
+        from bicsel.inference.candidates import candidates, coefficient_paths
         from bicsel.inference.residuals import residuals, spreads
         from bicsel.output.plots import fit, search, terms
 

@@ -11,8 +11,7 @@ from bicsel.inference.study import Study
 from bicsel.options.options import Options
 from bicsel.output.frames import to_frame
 from bicsel.output.results import Effect, Evaluation
-from bicsel.support import parallel
-from bicsel.support.checks import require_count, require_number
+from bicsel.support import parallel, require_count, require_number
 
 
 def stability(

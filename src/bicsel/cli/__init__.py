@@ -12,21 +12,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from bicsel.cli import demo, effect, evaluate, predict, schema, select, stability, terminal
 from bicsel.errors import InputError
 from bicsel.version import __version__
 
-COMMANDS = {
-    "demo": demo,
-    "select": select,
-    "predict": predict,
-    "evaluate": evaluate,
-    "stability": stability,
-    "effect": effect,
-    "schema": schema,
-}
+COMMANDS = {m.__name__.rpartition(".")[2]: m for m in (demo, select, predict, evaluate, stability, effect, schema)}
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _EXAMPLES = """examples:
   bicsel demo
@@ -57,11 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     for name, module in COMMANDS.items():
         summary, _, examples = (module.__doc__ or "").partition("\n\n")
-        module.add_arguments(
-            commands.add_parser(
-                name, help=summary, description=summary, epilog=examples, formatter_class=layout, allow_abbrev=False
-            )
-        )
+        texts: dict[str, Any] = {"help": summary, "description": summary, "epilog": examples}
+        module.add_arguments(commands.add_parser(name, formatter_class=layout, allow_abbrev=False, **texts))
     return parser
 
 

@@ -9,8 +9,7 @@ from bicsel.cli import flags, terminal
 from bicsel.errors import InputError
 from bicsel.io.formats.options import FileOptions
 from bicsel.options.options import Options
-from bicsel.support import collector
-from bicsel.support.files import require_writable
+from bicsel.support import collector, require_writable
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ examples:
 
 import argparse
 
-from bicsel.cli import output, studies, tables, terminal
+from bicsel.cli import studies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    result = studies.run(arguments, "effect", "term", "level")
-    if arguments.json:
-        plain = {name: getattr(result, name) for name in ("term", "controls", "level", "notes")}
-        output.show_json(plain | {"table": tables.as_rows(result)})
-    else:
-        terminal.show(str(result))
+    studies.run(arguments, "effect", "term level", "term controls level notes table")

@@ -7,7 +7,7 @@ examples:
 
 import argparse
 
-from bicsel.cli import output, studies, tables, terminal
+from bicsel.cli import studies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    result = studies.run(arguments, "evaluate", "folds", "repeats", "seed")
-    if arguments.json:
-        plain = {name: getattr(result, name) for name in ("metrics", "baseline", "explained", "size", "unseen")}
-        output.show_json(plain | {"table": tables.as_rows(result), "folds": tables.as_rows(result.folds)})
-    else:
-        terminal.show(str(result))
+    studies.run(arguments, "evaluate", "folds repeats seed", "metrics baseline explained size unseen table folds")

@@ -9,8 +9,7 @@ from bicsel.cli.data import check_output
 from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
 from bicsel.output import PLOTS
-from bicsel.support.checks import require_choice
-from bicsel.support.extras import require
+from bicsel.support import require, require_choice
 
 if TYPE_CHECKING:
     from bicsel.api.selection import Selection

@@ -10,14 +10,11 @@ from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES
 from bicsel.options.methods import PENALTIES
-from bicsel.support.checks import require_choice
+from bicsel.support import require_choice
 
 _PARAMETERIZED: dict[str, Mapping[str, Any]] = {"method": PENALTIES, "criterion": CRITERIA}
 _HOW_TO_READ: dict[str, dict[str, Any]] = {
-    "method": {"metavar": "NAME"},
-    "criterion": {"metavar": "NAME"},
-    "choice": {"metavar": "NAME"},
-    "family": {"metavar": "NAME"},
+    **{kind: {"metavar": "NAME"} for kind in ("method", "criterion", "choice", "family")},
     "columns": {"metavar": "A,B", "action": "append"},
     "per-column": {"metavar": "A=V,B=V", "action": "append"},
     "column": {"metavar": "COLUMN"},

@@ -15,7 +15,7 @@ from typing import Any
 
 from bicsel.cli import data, flags
 from bicsel.errors import InputError
-from bicsel.support.files import replacing
+from bicsel.support import replacing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

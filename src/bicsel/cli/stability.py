@@ -7,7 +7,7 @@ examples:
 
 import argparse
 
-from bicsel.cli import output, studies, tables
+from bicsel.cli import studies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,8 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    table = studies.run(arguments, "stability", "samples", "fraction", "seed")
-    if arguments.json:
-        output.show_json({"table": tables.as_rows(table)})
-    else:
-        tables.show(table)
+    studies.run(arguments, "stability", "samples fraction seed")

@@ -1,9 +1,8 @@
 """What the commands that select many times have in common."""
 
 import argparse
-from typing import Any
 
-from bicsel.cli import data, tables
+from bicsel.cli import data, output, tables, terminal
 from bicsel.support import collector
 
 
@@ -14,10 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser, usage: str = "") -> None:
     data.add_job(parser)
 
 
-def run(arguments: argparse.Namespace, function: str, *own: str) -> Any:
-    """Call bicsel's `function` with the job and those of the command's `own` flags that were given."""
+def run(arguments: argparse.Namespace, function: str, own: str, members: str = "") -> None:
+    """Call bicsel's `function` with the job and those of the command's `own` flags that were given, and show it.
+
+    `members` are those of the result that go into JSON. With none, the result is a table.
+    """
     tables.check(arguments, arguments.data)
-    given = {name: value for name in (*own, "clusters") if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in (*own.split(), "clusters") if (value := getattr(arguments, name)) is not None}
     if "seed" in own:
         arguments.seed = None  # it draws the rows here, under any criterion
     X, y, options = data.read_job(arguments)
@@ -25,4 +27,10 @@ def run(arguments: argparse.Namespace, function: str, *own: str) -> Any:
         from bicsel.api import studies
     result = getattr(studies, function)(X, y, **given, **options)
     tables.write(result, arguments)
-    return result
+    if arguments.json:
+        found = {name: getattr(result, name) for name in members.split()} or {"table": result}
+        output.show_json(found | {name: tables.as_rows(found[name]) for name in found.keys() & {"table", "folds"}})
+    elif members:
+        terminal.show(str(result))
+    else:
+        tables.show(result)

@@ -3,7 +3,7 @@
 from bicsel.criteria.base import Criterion
 from bicsel.criteria.bayesian import BIC, EBIC, HBIC, MarginalBIC, ModifiedBIC, SemiparametricBIC
 from bicsel.criteria.predictive import AIC, CV, GCV, AICc
-from bicsel.support.checks import require_choice, require_value
+from bicsel.support import require_choice, require_value
 
 CRITERIA = {
     kind.name: kind for kind in (MarginalBIC, ModifiedBIC, SemiparametricBIC, BIC, EBIC, HBIC, AIC, AICc, GCV, CV)

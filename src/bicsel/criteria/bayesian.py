@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bicsel.criteria.base import Criterion, Measure
-from bicsel.support.checks import require_number
+from bicsel.support import require_number
 
 
 @dataclass(frozen=True)

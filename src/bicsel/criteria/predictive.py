@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from bicsel.criteria.base import Criterion, Measure
 from bicsel.errors import InputError
-from bicsel.support.checks import require_count
+from bicsel.support import require_count
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,6 @@
 """From columns to one checked `Table`, in a sweep of named steps. Start at `prepare`."""
+
+from bicsel.data.gaps import settle_gaps
+from bicsel.data.response import Form, Response, Variable, find_variable
+from bicsel.data.rows import Rows
+from bicsel.data.table import Table

@@ -7,9 +7,7 @@ import numpy as np
 from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.vectors import Labels
-from bicsel.support.arrays import Flags, Floats
-from bicsel.support.frozen import changed
-from bicsel.support.words import counted, listed
+from bicsel.support import Flags, Floats, changed, counted, listed
 
 _MOST_DROPPED = 0.2  # the share of rows that missing="auto" gives up
 _MOST_NAMED = 5
@@ -65,11 +63,9 @@ def _scan(table: Table, weights: Floats) -> tuple[Table, Floats, Floats]:
     if empty:
         table = table.without(empty).noting(f"Left out {listed([table.names[at] for at in sorted(empty)])}: no values.")
     # Ignored columns go if they are not finite, so that the matrix that is handed on is finite throughout.
-    stays = (table.number_positions >= 0) | (tally.not_finite == 0)
+    stays = ((positions := table.number_positions) >= 0) | (tally.not_finite == 0)
     if not stays.all():
-        table = changed(
-            table, numbers=table.numbers.take_columns(stays), number_positions=table.number_positions[stays]
-        )
+        table = changed(table, numbers=table.numbers.take_columns(stays), number_positions=positions[stays])
     with np.errstate(all="ignore"):
         return table, tally.blank[stays], tally.total[stays] / tally.weight[stays]
 

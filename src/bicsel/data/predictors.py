@@ -11,8 +11,7 @@ from bicsel.errors import InputError
 from bicsel.io.source import Source
 from bicsel.io.text import interpret, without_marks
 from bicsel.io.vectors import Labels, Vector, as_floats, as_labels, as_text
-from bicsel.support.arrays import Ints
-from bicsel.support.words import listed
+from bicsel.support import Ints, listed
 
 MOST_LEVELS = 1000
 _DISTINCT_SHARE = 0.9  # text with more labels per row than this names its rows

@@ -18,10 +18,7 @@ from bicsel.io.source import Source
 from bicsel.io.sources import as_source
 from bicsel.io.vectors import as_floats, as_labels, is_missing
 from bicsel.options.options import Options
-from bicsel.support import memory
-from bicsel.support.arrays import Flags, Ints
-from bicsel.support.frozen import changed
-from bicsel.support.words import counted
+from bicsel.support import Flags, Ints, changed, counted, memory
 
 _ROW_VECTORS = ("weights", "counts", "offset")
 _ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
@@ -64,17 +61,10 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None, clusters
 
 def _is_plain(X: Any, y: Any, options: Options) -> bool:
     """Two clean arrays and no option about them: the case in which the checks would show in a small fit's time."""
-    return (
-        type(X) is type(y) is np.ndarray
-        and X.ndim == 2
-        and y.shape == X.shape[:1]
-        and len(y) >= 2
-        and X.size > 0
-        and X.dtype in NATIVE_TYPES
-        and y.dtype in NATIVE_TYPES
-        and _ABOUT_DATA.isdisjoint(vars(options))
-        and np.count_nonzero(np.isfinite(y)) == len(y)
-    )
+    if not (type(X) is type(y) is np.ndarray and X.ndim == 2 and X.size and y.shape == X.shape[:1] and len(y) >= 2):
+        return False
+    is_native = X.dtype in NATIVE_TYPES and y.dtype in NATIVE_TYPES
+    return is_native and _ABOUT_DATA.isdisjoint(vars(options)) and np.count_nonzero(np.isfinite(y)) == len(y)
 
 
 def _named_columns(y: Any, options: Options) -> Iterator[str]:

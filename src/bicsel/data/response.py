@@ -12,8 +12,7 @@ from bicsel.io.source import Source
 from bicsel.io.text import interpret, require_numbers, without_marks
 from bicsel.io.vectors import Labels, Vector, as_floats, as_vector, length, take
 from bicsel.options.options import Options
-from bicsel.support.arrays import Flags
-from bicsel.support.words import row_name
+from bicsel.support import Flags, row_name
 
 Form = Literal["numbers", "labels", "time and event"]  # what a family takes as its response
 

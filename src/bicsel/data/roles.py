@@ -9,8 +9,7 @@ from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.names import Finder
 from bicsel.options.options import Options
-from bicsel.support.arrays import Floats
-from bicsel.support.frozen import changed
+from bicsel.support import Floats, changed
 
 
 class Roles:

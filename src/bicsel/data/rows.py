@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.support.arrays import Flags, Floats, Ints
-from bicsel.support.frozen import changed
-from bicsel.support.words import row_name
+from bicsel.support import Flags, Floats, Ints, changed, row_name
 
 
 @dataclass(frozen=True)
@@ -32,9 +30,7 @@ class Rows:
     def take(self, stays: Flags) -> "Rows":
         used = np.ones(self.count, bool) if self.used is None else self.used.copy()
         used[used] = stays
-        vectors = {
-            name: values[stays] for name, values in vars(self).items() if name in _VECTORS and values is not None
-        }
+        vectors = {name: values[stays] for name in _VECTORS if (values := getattr(self, name)) is not None}
         if self.clusters is not None:
             vectors["clusters"] = np.unique(vectors["clusters"], return_inverse=True)[1]
         return changed(self, count=int(np.count_nonzero(stays)), used=used, **vectors)

@@ -10,8 +10,7 @@ from bicsel.data.response import Response
 from bicsel.data.rows import Rows
 from bicsel.io.matrices import Matrix
 from bicsel.io.vectors import Labels, Vector, as_floats
-from bicsel.support.arrays import Flags, Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Flags, Floats, Ints, changed
 
 
 @dataclass(frozen=True)

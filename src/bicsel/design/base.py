@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.design.hashes import Hashes, block_hashes
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import CORES, shares, spread
 
 TILE = 1 << 16  # values in a tile of rows: about the size of a core's cache

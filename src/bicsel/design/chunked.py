@@ -18,8 +18,7 @@ from bicsel.design.splines import SplineLayout, Splines
 from bicsel.effort import EFFORT
 from bicsel.io.chunks.matrix import Chunks
 from bicsel.io.chunks.schedulers import Threads
-from bicsel.support import memory
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints, memory
 
 GATHERED = 1 << 25  # values that one task may gather from several chunks
 VECTORS = 100  # of the rows' length, which a search may hold if it has no such matrix
@@ -57,9 +56,8 @@ class Chunked(Design):
         self.starts, self.nbytes = np.arange(width + 1), memory.share(8 * self.rows * width)
         widest = max(map(len, chunks.strips()), default=0)
         gathers = width <= 2 * widest or chunks.height * width <= GATHERED
-        self.prefers_gram = gathers and (
-            width <= EFFORT.chunked_gram_columns or 8 * VECTORS * self.rows > memory.limit()
-        )
+        is_tall = 8 * VECTORS * self.rows > memory.limit()
+        self.prefers_gram = gathers and (width <= EFFORT.chunked_gram_columns or is_tall)
         self.first_factor = self.first_spline = width
         self.factors: Factors | None = None
         self.splines: Splines | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from bicsel.design.base import Design, Sums, ranges, starts_of
 from bicsel.design.hashes import Hashes
 from bicsel.kernels.scaling import own_grams
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 class SideBySide(Design):
@@ -92,9 +92,8 @@ class Grouped(Design):
         sizes = np.diff(self.member_starts)
         alone = np.flatnonzero(sizes == 1)
         source, cells = self.members[self.member_starts[alone]], self.design.gram_starts
-        grams[ranges(self.gram_starts[alone], self.gram_starts[alone + 1])] = own[
-            ranges(cells[source], cells[source + 1])
-        ]
+        targets = ranges(self.gram_starts[alone], self.gram_starts[alone + 1])
+        grams[targets] = own[ranges(cells[source], cells[source + 1])]
         self.fill_grams(np.flatnonzero(sizes > 1), weights, grams)
         return products.take(self.order, axis=1), grams
 

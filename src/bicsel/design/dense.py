@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from bicsel.design.base import Design
 from bicsel.kernels.products import correlate_columns, correlate_rows
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import CORES, shares, spread
 
 COMPILED_TYPES = tuple(map(np.dtype, ("float64", "float32", "int8", "uint8")))  # each costs a compile; others are rare
@@ -18,7 +18,7 @@ class Dense(Design):
     def __init__(self, values: Any, shift: Floats | None = None) -> None:
         self.values = values = np.asarray(values.view(np.uint8) if values.dtype == bool else values)
         self.rows, self.nbytes = len(values), values.nbytes
-        self.starts = np.arange(values.shape[1] + 1)
+        self.starts = self.gram_starts = np.arange(values.shape[1] + 1)
         # A value of its own, so that a constant column becomes exactly zero.
         self.shift = values[0].astype(np.float64) if shift is None else shift
         self.is_shifted = shift is not None or not _reads_in_place(values)

@@ -7,7 +7,7 @@ import numpy as np
 
 from bicsel.design.base import Design, starts_of
 from bicsel.io.vectors import Labels
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 class Factors(Design):

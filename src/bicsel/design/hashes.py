@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 Hashes = NDArray[np.uint64]
 

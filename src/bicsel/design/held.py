@@ -4,7 +4,7 @@ import numpy as np
 
 from bicsel.design.base import TILE, Design
 from bicsel.design.dense import is_run
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import shares, spread
 
 

@@ -9,7 +9,7 @@ from bicsel.design.base import SPAN, Design, Sums
 from bicsel.design.dense import COMPILED_TYPES, NOTHING
 from bicsel.design.hashes import Hashes, scrambled
 from bicsel.kernels.sparse import correlate_sparse, scatter_sparse
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import shares, spread
 
 FEW_ROWS, CROWDED = 2048, 0.1  # below this height or above this density, BLAS on a working set's columns is faster

@@ -8,7 +8,7 @@ import numpy as np
 from bicsel.design.base import TILE, Design
 from bicsel.design.dense import NOTHING
 from bicsel.kernels.splines import correlate_splines, place_knots, spline_columns, straight_line
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import spread
 
 

@@ -9,7 +9,7 @@ from bicsel.design.dense import Dense
 from bicsel.design.sparse import Sparse
 from bicsel.design.splines import SplineLayout, Splines
 from bicsel.io.matrices import Matrix, SparseMatrix
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 
 def design_for(numbers: Matrix) -> Design:

@@ -7,7 +7,7 @@ import numpy as np
 from bicsel.design.base import TILE, Design
 from bicsel.errors import NotFinite
 from bicsel.families.base import Family
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 DEPENDENT = 1e-11  # the share of a column's length, beyond the columns before it, that counts as none
 NO_COLUMNS = np.empty(0, np.int64)

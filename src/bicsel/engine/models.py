@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 
 class Model(frozenset[tuple[int, int]]):
@@ -31,8 +31,8 @@ class Models(NamedTuple):
     sizes: Ints
 
     def at(self, index: int | np.integer) -> Model:
-        places = self.sizes[index].nonzero()[0]
-        return Model(zip(self.terms[places].tolist(), self.sizes[index, places].tolist(), strict=True))
+        (places,) = (sizes := self.sizes[index]).nonzero()
+        return Model(zip(self.terms[places].tolist(), sizes[places].tolist(), strict=True))
 
     def take(self, rows: Any) -> "Models":
         return Models(self.terms, self.sizes[rows])

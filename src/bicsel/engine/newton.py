@@ -11,7 +11,7 @@ from bicsel.effort import EFFORT
 from bicsel.engine.models import Model
 from bicsel.engine.objective import Objective
 from bicsel.engine.quadratic import NO_COEF, NO_TERMS, Quadratic, inverse_root
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 SCORED, EXACT = 1e-3, 1e-13  # the fall in deviance that a last Newton step may promise: for a score, for coefficients
 Point = TypeVar("Point")
@@ -63,7 +63,7 @@ def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
     """The quadratic of no terms at the base model's fit, and whether that has no finite estimates."""
     family, base = objective.family, objective.base
     if family.is_quadratic and len(base) == 1:  # the first pass evaluates it
-        return Quadratic.empty(objective, np.array([family.first_intercept() / base[0, 0]])), False
+        return Quadratic.empty(objective, family.first_intercept() / base[0, :1]), False
     start = _intercept_alone(objective)
     null = Quadratic.empty(objective, start).at(NO_COEF, start)
     if not family.is_quadratic:

@@ -9,7 +9,7 @@ import numpy as np
 from bicsel.design.base import SPAN, Design, Sums
 from bicsel.engine.scaling import Scaling
 from bicsel.families.base import Derivatives, Family
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 Job = Callable[[Floats, Floats, Derivatives, Floats | None], Any]  # of a tile's columns, base, derivatives and counts
 
@@ -49,11 +49,8 @@ class Objective:
 
     def _by_products(self, columns: Ints, raw: Floats | None, base_coef: Floats, known: int | None) -> Sums:
         """The sums of `expand` from the design's own products, for one whose tiles would be nearly all zeros."""
-        design, base, at = (
-            self.design,
-            self.base,
-            self.family.derivatives(self.linear_predictor(columns, raw, base_coef)),
-        )
+        design, base = self.design, self.base
+        at = self.family.derivatives(self.linear_predictor(columns, raw, base_coef))
         sums = at.deviance, base.dot(at.residual)
         if known is None:
             return *sums, design.inner(columns, at.residual[None])[0]

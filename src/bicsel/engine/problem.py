@@ -15,9 +15,7 @@ from bicsel.errors import InputError
 from bicsel.families.base import Family
 from bicsel.kernels.scaling import own_grams
 from bicsel.kernels.supports import ALIASED
-from bicsel.support import memory
-from bicsel.support.arrays import Flags, Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Flags, Floats, Ints, changed, memory
 from bicsel.terms.terms import Terms
 
 

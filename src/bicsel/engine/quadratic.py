@@ -13,8 +13,7 @@ from bicsel.design.base import Sums, ranges, starts_of
 from bicsel.engine.models import Model, Models
 from bicsel.engine.objective import Objective
 from bicsel.kernels.supports import solve_supports
-from bicsel.support.arrays import Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Floats, Ints, changed
 
 NO_TERMS, NO_COEF = np.empty(0, np.int64), np.empty(0)
 
@@ -79,9 +78,10 @@ class Quadratic:
             sizes[:, [self.places[term] for term in models.terms[used].tolist()]] = models.sizes[:, used]
             return sizes
         sizes = np.zeros((len(models), len(self.terms)), np.int64)
+        cells, places = sizes.data, self.places  # far quicker than the array to write singly
         for row, model in enumerate(models):
             for term, size in model:
-                sizes[row, self.places[term]] = size
+                cells[row, places[term]] = size
         return sizes
 
     def columns_at(self, places: Ints) -> Ints:
@@ -130,9 +130,8 @@ class Quadratic:
     def subset(self, places: Ints) -> Self:
         """The quadratic of some of its terms, with the others fixed at zero."""
         columns, gone, gradient = self.columns_at(places), self.anchor.copy(), self.gradient
-        part: dict[str, Any] = {
-            "starts": np.arange(len(places) + 1) if columns is places else starts_of(self.widths[places])
-        }
+        starts = np.arange(len(places) + 1) if columns is places else starts_of(self.widths[places])
+        part: dict[str, Any] = {}
         gone[columns] = 0
         if np.count_nonzero(gone):
             gradient = gradient + self.gram @ gone
@@ -141,7 +140,7 @@ class Quadratic:
         return changed(
             self, terms=self.terms[places], columns=self.columns[columns], anchor=self.anchor[columns], places={},
             gradient=gradient[columns], cross=self.cross.take(columns, 1),
-            gram=self.gram.take(columns, 0).take(columns, 1), **part,
+            gram=self.gram.take(columns, 0).take(columns, 1), starts=starts, **part,
         )  # fmt: skip
 
     def _evaluated(self, known: int | None, renewed: Ints, sums: Sums | None = None) -> Self:
@@ -161,9 +160,8 @@ class Quadratic:
         fields.update(deviance=deviance, base_gradient=base_gradient)
         fields["value"] = deviance - float(base_gradient.dot(base_gradient))
         if len(self.terms):
-            fields["gradient"] = self.objective.scaling.standardize(products, self.terms) - base_gradient.dot(
-                self.cross
-            )
+            products = self.objective.scaling.standardize(products, self.terms)
+            fields["gradient"] = products - base_gradient.dot(self.cross)
         return self
 
     def _hessian(self, cross: Floats, rows: Floats, known: int, renewed: Ints) -> tuple[Floats, Floats]:

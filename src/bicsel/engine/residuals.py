@@ -1,32 +1,17 @@
-"""The weighted residuals of several fits on a working set, made orthogonal to the base model."""
+"""The weighted residuals of several fits on a working set, made orthogonal to the base model.
 
-from typing import Protocol
+`gram` has their products with each other, each good to `rounding`. `mixed` gives linear combinations of them, and
+`gradients` their products with the standardized columns of the set's terms past its first `known`.
+"""
 
 import numpy as np
 
 from bicsel.engine.working_set import WorkingSet
-from bicsel.support.arrays import Floats
-
-
-class Residuals(Protocol):
-    rounding: float  # the error that an entry of `gram` may have
-
-    def gram(self) -> Floats:
-        """Their products with each other, with the weights counted once."""
-
-    def mixed(self, shares: Floats) -> Floats:
-        """The linear combinations that the rows of `shares` give."""
-
-    def gradients(self, known: int) -> Floats:
-        """Their products with the standardized columns of the working set's terms past its first `known`."""
-
-
-def residuals_of(working: WorkingSet, coef: Floats, base_coef: Floats) -> Residuals:
-    return (_Implicit if working.quadratic.is_exact else _Explicit)(working, coef, base_coef)
+from bicsel.support import Floats
 
 
 class _Implicit:
-    """Least-squares residuals are linear in the coefficients, so only the mixtures that a pass needs are ever formed."""
+    """Least-squares residuals are linear in the coefficients, so only the mixtures that a pass needs are formed."""
 
     def __init__(self, working: WorkingSet, coef: Floats, base_coef: Floats) -> None:
         self.working, self.coef, self.base_coef = working, coef, base_coef
@@ -75,3 +60,10 @@ class _Explicit:
         quadratic = self.working.quadratic
         products = quadratic.objective.design.inner(quadratic.columns[quadratic.starts[known] :], self.rows)
         return quadratic.objective.scaling.standardize(products, quadratic.terms[known:])
+
+
+Residuals = _Implicit | _Explicit
+
+
+def residuals_of(working: WorkingSet, coef: Floats, base_coef: Floats) -> Residuals:
+    return (_Implicit if working.quadratic.is_exact else _Explicit)(working, coef, base_coef)

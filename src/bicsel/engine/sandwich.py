@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from bicsel.families.base import Family
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 SEPARABLE = 1e-9  # the least share of a target's variance that the controls must leave
 
@@ -42,9 +42,8 @@ def robust_covariance(family: Family, eta: Floats, targets: Floats, controls: Fl
         repeats = 1.0 if family.counts is None else family.counts  # each is a row of its own
         scores /= np.sqrt(repeats)
         if family.is_rowwise:
-            leverage = (at.hessian_times(basis) * (inverse @ basis)).sum(axis=0) + (
-                at.hessian_times(own) * (bread @ own)
-            ).sum(axis=0)
+            leverage = (at.hessian_times(basis) * (inverse @ basis)).sum(axis=0)
+            leverage += (at.hessian_times(own) * (bread @ own)).sum(axis=0)
             scores /= np.maximum(1 - leverage / repeats, 1e-4)
     influence = bread @ scores / scale
     return influence @ influence.T, df

@@ -5,7 +5,7 @@ import numpy as np
 from bicsel.design.base import Design
 from bicsel.errors import NotFinite
 from bicsel.kernels.scaling import standardize, term_norms, transform
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.support.parallel import shares, spread
 
 

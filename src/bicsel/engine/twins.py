@@ -7,7 +7,7 @@ import numpy as np
 from bicsel.design.base import Design
 from bicsel.design.hashes import block_hashes, column_keys, scrambled
 from bicsel.kernels.scaling import find_twins
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 NEAR = 2e-5  # sketches have unit spread; copies that went through float32 still agree this well
 SAME = 1e-11  # sketches this close need no second look

@@ -11,8 +11,7 @@ from bicsel.engine.models import Model
 from bicsel.engine.newton import SCORED, Fit, Start, fit_model
 from bicsel.engine.problem import Problem
 from bicsel.engine.quadratic import Quadratic
-from bicsel.support.arrays import Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Floats, Ints, changed
 
 
 class WorkingSet:

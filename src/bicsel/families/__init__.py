@@ -4,10 +4,10 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bicsel.support.checks import require_choice
+from bicsel.support import require_choice
 
 if TYPE_CHECKING:
-    from bicsel.data.table import Table
+    from bicsel.data import Table
     from bicsel.families.base import Family
 
 # Each family's class, in the module of the family's name. They load on first use, so that `bicsel --help` needs none.

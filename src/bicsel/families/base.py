@@ -8,13 +8,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bicsel.data.response import Form, Response
-from bicsel.data.rows import Rows
+from bicsel.data import Form, Response, Rows
 from bicsel.errors import InputError
 from bicsel.families.products import weighted_gram
 from bicsel.io.vectors import as_floats
-from bicsel.support.arrays import Flags, Floats
-from bicsel.support.words import counted
+from bicsel.support import Flags, Floats, counted
 
 LARGEST_EXPONENT = 300.0  # keeps a wild Newton step finite, so that it can be halved
 _LEAST_MEAN_COUNT = 0.9  # not 1, so that a fold of weights that average 1 is accepted
@@ -178,7 +176,7 @@ class Family(ABC):
         return share if self.weights is None else share * self.weights
 
     def held_out_deviance(self, held: Floats, etas: Any) -> Floats:
-        """What the share `held` of each row adds to the others' deviance (Verweij and van Houwelingen), for each eta."""
+        """What the share `held` of each row adds to the others' deviance (Verweij and van Houwelingen), by eta."""
         if self.is_rowwise:
             weights = self.weights_of(held)
             return np.array([self.at(self.with_offset(eta), self.y, weights).deviance for eta in etas])

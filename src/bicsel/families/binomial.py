@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.data.response import Response
-from bicsel.data.rows import Rows
+from bicsel.data import Response, Rows
 from bicsel.errors import InputError
 from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
 from bicsel.families.concordance import concordant_pairs
 from bicsel.io.vectors import Labels, as_labels
-from bicsel.support.arrays import Flags, Floats
-from bicsel.support.words import listed
+from bicsel.support import Flags, Floats, listed
 
 
 class Binomial(Family):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 
 def concordant_pairs(time: Floats, event: Floats, risk: Floats, weights: Floats) -> tuple[float, float]:

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bicsel.data.response import Response, Variable
-from bicsel.data.rows import Rows
+from bicsel.data import Response, Rows, Variable
 from bicsel.errors import InputError
 from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
 from bicsel.families.concordance import concordant_pairs
 from bicsel.families.products import symmetric_product
 from bicsel.io.vectors import as_labels
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 from bicsel.support.parallel import shares, spread
 
 _EVENT_WORDS = {"1", "yes", "y", "true", "t", "event", "dead", "died", "death", "deceased", "failed", "failure"}

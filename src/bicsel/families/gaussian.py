@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bicsel.data.response import Response
-from bicsel.data.rows import Rows
+from bicsel.data import Response, Rows
 from bicsel.families.base import Derivatives, Family, Totals, Words
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 
 class Gaussian(Family):

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from bicsel.data.response import Response
-from bicsel.data.rows import Rows
+from bicsel.data import Response, Rows
 from bicsel.errors import InputError
 from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
-from bicsel.support.arrays import Flags, Floats
+from bicsel.support import Flags, Floats
 
 
 class Poisson(Family):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 WORTH_COMPILING = 2e6  # multiplications; a small fit should not wait for one more kernel
 

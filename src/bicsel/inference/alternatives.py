@@ -4,14 +4,16 @@ import numpy as np
 
 from bicsel.criteria import CV, MarginalBIC
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Model, Models
+from bicsel.engine import Model, Models
 from bicsel.inference.candidates import names_in, scored_models
 from bicsel.inference.workspace import Workspace
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Columns, Ints
-from bicsel.support.frozen import changed
+from bicsel.search.subsets import one_move_from
+from bicsel.support import Columns, Ints, changed
+
+NEAR_TIE = 2.0  # in score: odds of under 3 to 1, by custom "not worth more than a bare mention"
 
 
 def alternatives(result: SearchResult, options: Options, count: int) -> tuple[Columns, Columns, str]:
@@ -58,9 +60,8 @@ def _by_term(space: Workspace, moves: Ints, near: Models) -> Columns:
             dropping[terms[leaving]] = cost
         elif leaving >= 0:
             swapping[terms[leaving]] = problem.terms.name(terms[entering]), cost
-    swapping |= {
-        term: (problem.terms.name(problem.aliases[term][0]), 0.0) for term in dropping.keys() & problem.aliases
-    }
+    for term in dropping.keys() & problem.aliases:
+        swapping[term] = problem.terms.name(problem.aliases[term][0]), 0.0
     order = sorted(dropping, key=lambda term: -dropping[term])
     stand_ins = [swapping.get(term, ("", np.nan)) for term in order]
     return {
@@ -69,3 +70,22 @@ def _by_term(space: Workspace, moves: Ints, near: Models) -> Columns:
         "stand_in": [name for name, _ in stand_ins],
         "stand_in_cost": np.array([cost for _, cost in stand_ins], float),
     }
+
+
+def close_calls(result: SearchResult) -> tuple[str, ...]:
+    """The closest stand-in and the closest add or drop. It reads no data, so outside least squares it estimates."""
+    scoring, quadratic, winner = result.scoring, result.quadratic, result.fit.model
+    if result.fit.separating is not None or scoring.is_exact(result.fit.deviance):
+        return ()
+    moves, near = one_move_from(quadratic, scoring, winner, resizing=False)
+    scores = scoring.estimate(quadratic, np.concatenate([quadratic.sizes_of([winner]), near.sizes]))
+    behind, said = scores[1:] - scores[0], dict[bool, str]()
+    for index in np.argsort(behind).tolist():
+        if not -1e-6 < behind[index] < NEAR_TIE:
+            continue
+        old, new = (repr(result.problem.terms.name(int(quadratic.terms[at]))) for at in moves[index])
+        drops, adds = moves[index] >= 0
+        change = f"{new} in place of {old}" if drops and adds else f"dropping {old}" if drops else f"adding {new}"
+        amount = f"{'' if quadratic.is_exact else 'about '}{max(behind[index], 0):.1f}"
+        said.setdefault(bool(drops and adds), f"{change} scores only {amount} worse")
+    return tuple(said.values())

@@ -1,13 +1,21 @@
-"""Tables of the models that a search scored, and of all terms."""
+"""Tables of the models that a search scored, of their coefficients, and of all terms."""
+
+import math
 
 import numpy as np
 
-from bicsel.engine.models import BASE_MODEL, Model, Models
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import BASE_MODEL, Model, Models, WorkingSet, norms
 from bicsel.search.result import Candidates, Scored, SearchResult
 from bicsel.search.subsets import scored
-from bicsel.support.arrays import Columns, Floats
+from bicsel.support import Columns, Floats
 from bicsel.terms.terms import Terms
+
+
+def resumed(result: SearchResult) -> WorkingSet:
+    """A working set in the state in which the search ended."""
+    working = WorkingSet(result.problem, result.quadratic)
+    working.fits[result.fit.model] = result.refit or result.fit
+    return working
 
 
 def scored_models(result: SearchResult) -> tuple[Candidates, Scored, int]:
@@ -15,10 +23,14 @@ def scored_models(result: SearchResult) -> tuple[Candidates, Scored, int]:
     found, quadratic = result.candidates, result.quadratic
     ends = quadratic.sizes_of([result.fit.model, BASE_MODEL])
     models, values = found.models, found.scored
+    if values is not None and found.lambdas is not None and found.coef is not None:
+        rows = np.flatnonzero(values.scores < np.inf)
+        found = found._replace(lambdas=found.lambdas[rows], coef=found.coef[rows])
+        models, values = models.take(rows), Scored._make(part[rows] for part in values)
     if not found.in_order:
         models = Models(quadratic.terms, np.unique(np.concatenate([ends, models.sizes]), axis=0))
-    if values is None:
-        values = scored(WorkingSet(result.problem, quadratic), result.scoring, models)
+    if values is None or found.estimated:
+        values = scored(resumed(result), result.scoring, models)
         values = values._replace(scores=result.scoring.shown(values.scores))
     if not found.in_order:
         order = np.lexsort((values.scores, models.counts))
@@ -64,3 +76,29 @@ def ranked(result: SearchResult, values: dict[str, Floats]) -> Columns:
         "kept": terms.kept[order],
         "fragile": np.isin(order, result.fragile),
     }
+
+
+def coefficient_paths(result: SearchResult) -> tuple[Columns, Floats, list[str]]:
+    """The penalized fits of a path, or else the unpenalized fit of the best model of each size.
+
+    There come a table of the steps; the effect per standard deviation at each, of each term that has any, or of its
+    contribution if it has several columns; and those terms' names.
+    """
+    (found, values, winner), problem, quadratic = scored_models(result), result.problem, result.quadratic
+    sizes = found.models.counts
+    shown = sizes <= 2 * sizes[winner] + 10
+    if found.lambdas is not None and found.coef is not None:
+        rows = np.flatnonzero(shown & (found.lambdas > 0) & (found.lambdas < np.inf))
+        steps, coef = {"lambda": found.lambdas[rows]}, found.coef[rows]
+    else:
+        order = np.argsort(np.where(np.arange(len(sizes)) == winner, -np.inf, values.scores))
+        rows = order[shown[order]][np.unique(sizes[order[shown[order]]], return_index=True)[1]]
+        fits = map(resumed(result).coefficients, found.models.take(rows).unpacked())
+        steps, coef = {"size": sizes[rows]}, np.array(list(fits))
+    steps["selected"] = np.abs(rows - winner) == np.abs(rows - winner).min(initial=len(sizes))
+    lengths = norms(coef, quadratic.starts)
+    is_line = lengths == np.abs(coef[:, quadratic.starts[:-1]])
+    effects = np.where(is_line.all(axis=0), coef[:, quadratic.starts[:-1]], lengths)
+    used = np.flatnonzero(effects.any(axis=0))
+    names = [problem.terms.name(term) for term in quadratic.terms[used].tolist()]
+    return steps, effects[:, used] * (problem.unit / math.sqrt(problem.family.total)), names

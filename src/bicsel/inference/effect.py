@@ -7,10 +7,8 @@ Hansen). Outside Gaussian data the second selection is weighted by the first fit
 import numpy as np
 from scipy import special
 
-from bicsel.data.response import Response, Variable
-from bicsel.data.table import Table
-from bicsel.engine.models import Model
-from bicsel.engine.newton import EXACT, Fit
+from bicsel.data import Response, Table, Variable
+from bicsel.engine import EXACT, Fit, Model
 from bicsel.engine.sandwich import Confounded, robust_covariance
 from bicsel.errors import InputError
 from bicsel.families.gaussian import Gaussian
@@ -20,9 +18,7 @@ from bicsel.inference.workspace import Workspace
 from bicsel.io.names import Finder
 from bicsel.model.intervals import critical_value, ratios
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Columns, Floats, Ints
-from bicsel.support.frozen import changed
-from bicsel.support.words import listed
+from bicsel.support import Columns, Floats, Ints, changed, listed
 
 
 def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], bool]:
@@ -55,12 +51,9 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     values, reach = np.array(list(coef.values())), critical_value(level, df) * errors
     found = {"name": list(coef), "estimate": values, "std_error": errors, "low": values - reach, "high": values + reach}
     sizes = np.abs(values) / (errors + 1e-300)
-    found |= {
-        "p_value": 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes)),
-        **ratios(model, values),
-    }
+    found["p_value"] = 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes))
     adjusted_for = tuple(other.name for other in model.terms if other.name != name)
-    return name, found, adjusted_for, fit.separating is None and fit.converged
+    return name, found | ratios(model, values), adjusted_for, fit.separating is None and fit.converged
 
 
 def _positions_of(study: Study, term: str | int) -> list[int]:
@@ -87,16 +80,15 @@ def _positions_of(study: Study, term: str | int) -> list[int]:
 
 
 def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[tuple[Table, str]]:
-    """The controls with each of the term's columns as the response, and then with the real one; each with its family."""
+    """The controls with each of the term's columns as the response, and then with the real one; and the family."""
     if not table.factors and table.number_positions.max(initial=-1) < 0:
         return []
     family, rows = first.problem.family, table.rows
     if not family.is_quadratic:
         weights = family.derivatives(first.fit.linear_predictor()).curvature
         assert weights is not None
-        rows = changed(
-            rows, weights=np.maximum(weights / (1 if rows.counts is None else rows.counts), 1e-8 * weights.max())
-        )
+        each = weights if rows.counts is None else weights / rows.counts
+        rows = changed(rows, weights=np.maximum(each, 1e-8 * weights.max()))
     plain = changed(table, rows=changed(rows, offset=None))
     tables = (changed(plain, response=Response(Variable("term", "term", values))) for values in targets)
     return [*((other, Gaussian.name) for other in tables), (table, family.name)]

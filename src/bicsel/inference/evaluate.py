@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.engine.newton import fit_base
-from bicsel.engine.objective import Objective
+from bicsel.engine import Objective, fit_base
 from bicsel.errors import PredictionWarning
 from bicsel.families.base import Totals
 from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
 from bicsel.model.prediction import on_table
-from bicsel.support.arrays import Columns, Floats
+from bicsel.support import Columns, Floats
 
 
 class _Fold(NamedTuple):

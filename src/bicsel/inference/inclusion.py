@@ -7,7 +7,7 @@ import numpy as np
 
 from bicsel.criteria import MarginalBIC
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Models
+from bicsel.engine import Models
 from bicsel.inference.candidates import ranked, scored_models
 from bicsel.inference.pool import Tail, delegate_tail, take_in_likely
 from bicsel.inference.workspace import Workspace
@@ -16,10 +16,7 @@ from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import SubsetSearch
-from bicsel.support import parallel
-from bicsel.support.arrays import Columns, Flags, Floats, Ints
-from bicsel.support.checks import require_count
-from bicsel.support.watch import Watch
+from bicsel.support import Columns, Flags, Floats, Ints, Watch, parallel, require_count
 
 CHAINS, BATCHES, STOPS = 2, 8, 4  # each chain's batches show its error, and each batch keeps some models for refits
 SURE = 16.0  # a cost of leaving past which the sampler seldom tries a term
@@ -91,9 +88,8 @@ def _scout(space: Workspace, random: np.random.Generator, watch: Watch) -> None:
 
 def _find_mode(space: Workspace, options: Options, watch: Watch) -> None:
     """Move the workspace to the default criterion's own winner."""
-    search = SubsetSearch(
-        space, Scoring.of(space.problem, MarginalBIC(), options.max_terms, options.screened_from), watch
-    )
+    scoring = Scoring.of(space.problem, MarginalBIC(), options.max_terms, options.screened_from)
+    search = SubsetSearch(space, scoring, watch)
     start = Models(space.quadratic.terms, space.quadratic.sizes_of([space.winner]))
     search.improve(start if len(space.winner) <= search.scoring.limits.terms else None)
     space.scoring, space.winner = search.scoring, search.leader
@@ -166,9 +162,8 @@ def _sample(space: Workspace, tail: Tail, steps: int, random: np.random.Generato
 def _corrected_by_refits(space: Workspace, posterior: Posterior) -> Posterior:
     """Outside least squares the quadratic only estimates a score. Reweighting some models shows what that changes."""
     order, count = np.argsort(-posterior.masses, kind="stable"), EFFORT.reweighted_models
-    models = posterior.models.take(
-        order[np.searchsorted(posterior.masses[order].cumsum(), (np.arange(count) + 0.5) / count)]
-    )
+    drawn = np.searchsorted(posterior.masses[order].cumsum(), (np.arange(count) + 0.5) / count)
+    models = posterior.models.take(order[drawn])
     misses = space.scores(models) - space.estimates(models)
     weights = np.exp((misses.min() - misses) / 2)
     shift, present = weights / weights.sum() - 1 / count, models.sizes > 0

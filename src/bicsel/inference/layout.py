@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.engine.newton import Fit
-from bicsel.engine.problem import Problem
-from bicsel.engine.quadratic import inverse_root
+from bicsel.engine import Fit, Problem, inverse_root
 from bicsel.model.record import Baseline, FittedModel, Term, Uncertainty
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 from bicsel.terms.recipe import Column
 
 
@@ -102,11 +100,8 @@ class Layout:
             df = int(problem.scaling.alive[first : first + len(coef)].sum())
         columns, at = [], 0
         for expansion, index in terms.members_of(term):
-            position, width = (
-                int(expansion.positions[index]),
-                int(np.diff(expansion.design.starts[index : index + 2])[0]),
-            )
-            own, at = slice(at, at + width), at + width
+            position, starts = int(expansion.positions[index]), expansion.design.starts
+            own = slice(at, at := at + int(starts[index + 1] - starts[index]))
             fields: dict[str, Any] = {"coef": tuple(coef[own].tolist()), "means": tuple(means[own].tolist())}
             fields |= expansion.recipe(index, len(coef[own]))
             date, fill = position in table.dates, table.fills.get(position)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bicsel.options.options import Options
 from bicsel.search.result import SearchResult
-from bicsel.support.words import listed
+from bicsel.support import listed
 
 
 def notes_on(result: SearchResult, options: Options) -> Iterator[str]:

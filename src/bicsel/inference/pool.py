@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Model
+from bicsel.engine import Model
 from bicsel.inference.workspace import Workspace
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 @dataclass(slots=True)

@@ -1,6 +1,6 @@
 """From a search's result to its `Record`: all that is known of the fit without the data."""
 
-from bicsel.inference.close_calls import close_calls
+from bicsel.inference.alternatives import close_calls
 from bicsel.inference.layout import Layout
 from bicsel.inference.notes import notes_on
 from bicsel.model.record import Record

@@ -5,7 +5,7 @@ import numpy as np
 from bicsel.model.prediction import on_table
 from bicsel.model.record import FittedModel
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Columns, Floats
+from bicsel.support import Columns, Floats
 
 
 def residuals(result: SearchResult, model: FittedModel) -> Columns:
@@ -13,10 +13,9 @@ def residuals(result: SearchResult, model: FittedModel) -> Columns:
     family, table = result.problem.family, result.problem.terms.table
     eta = on_table(model, table)
     at, (values, weights) = family.derivatives(eta - family.shift), family.residuals(eta - family.shift)
-    return {
-        "fitted": eta if table.rows.offset is None else eta + table.rows.offset, "residual": values, "weight": weights,
-        "score": at.residual, "curvature": np.ones(len(eta)) if at.curvature is None else np.maximum(at.curvature, 1e-12),
-    }  # fmt: skip
+    rows = {"fitted": eta if table.rows.offset is None else eta + table.rows.offset, "score": at.residual}
+    curvature = np.ones(len(eta)) if at.curvature is None else np.maximum(at.curvature, 1e-12)
+    return rows | {"residual": values, "weight": weights, "curvature": curvature}
 
 
 def spreads(result: SearchResult, model: FittedModel) -> Floats:

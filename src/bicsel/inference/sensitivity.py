@@ -6,7 +6,7 @@ import numpy as np
 
 from bicsel.inference.candidates import names_in, scored_models
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Columns, Floats
+from bicsel.support import Columns, Floats
 
 
 def sensitivity(result: SearchResult) -> Columns:

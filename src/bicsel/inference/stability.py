@@ -4,7 +4,7 @@ import numpy as np
 
 from bicsel.inference.candidates import ranked
 from bicsel.inference.study import Study
-from bicsel.support.arrays import Columns, Ints
+from bicsel.support import Columns, Ints
 
 
 def selection_frequencies(study: Study, samples: int, fraction: float, seed: int) -> Columns:

@@ -6,14 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from bicsel.data.table import Table
+from bicsel.data import Table
 from bicsel.errors import InputError
 from bicsel.options.options import Options
 from bicsel.search.result import SearchResult
 from bicsel.search.run import pose, run
-from bicsel.support import parallel
-from bicsel.support.arrays import Floats
-from bicsel.support.watch import Watch
+from bicsel.support import Floats, Watch, parallel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from bicsel.engine.models import Model, Models
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Model, Models, WorkingSet
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import one_move_from, scored
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 class Workspace(WorkingSet):

@@ -15,8 +15,7 @@ from bicsel.io.matrices import ArrayMatrix, Matrix
 from bicsel.io.names import require_distinct
 from bicsel.io.source import Source
 from bicsel.io.vectors import NUMERIC_KINDS, Labels, Vector, as_text, as_vector
-from bicsel.support import collector
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints, collector
 
 _MOST_IGNORED = 0.25  # the share of unwanted columns that a block carries along to save a copy
 

@@ -1,4 +1,4 @@
-"""The numeric columns of a table, and the few things that are done to them before a search, for each kind of storage."""
+"""The numeric columns of a table, and the few things done to them before a search, for each kind of storage."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,8 +8,7 @@ import numpy as np
 from bicsel.errors import InputError
 from bicsel.io.chunks.matrix import Chunks, by_columns, without_rows
 from bicsel.io.chunks.stores import ArrayStore, DaskArrayStore
-from bicsel.support import memory
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints, memory
 
 NATIVE_TYPES = frozenset(np.dtype(code) for code in "dfbhilqBHILQ?")
 

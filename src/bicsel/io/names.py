@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.support.words import listed
+from bicsel.support import listed
 
 _MOST_COMPARED = 20_000  # difflib takes a second for every 30,000 names
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bicsel.io.matrices import ArrayMatrix, Matrix
 from bicsel.io.vectors import Vector, as_vector
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 
 class Source(ABC):

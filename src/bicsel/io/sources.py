@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.io.chunks.matrix import Chunks
 from bicsel.io.matrices import ArrayMatrix, Matrix, stored_matrix
 from bicsel.io.names import ArrayNames, require_distinct
 from bicsel.io.source import Source
 from bicsel.io.vectors import NUMERIC_KINDS, as_array, is_frame_or_series
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 
 def as_source(X: Any, soon: Iterable[str] = ()) -> Source:
@@ -19,6 +18,8 @@ def as_source(X: Any, soon: Iterable[str] = ()) -> Source:
     if isinstance(X, Source):
         return X
     if hasattr(X, "map_partitions"):
+        from bicsel.io.dask_frames import DaskFrame
+
         return DaskFrame(X, soon)
     if is_frame_or_series(X):
         from bicsel.io.frames import FrameSource
@@ -93,35 +94,3 @@ class ColumnsSource(Source):
 
     def series(self, index: int) -> Any:
         return self.columns[index]
-
-
-class DaskFrame(Source):
-    """Reading one column of a Dask frame computes all of it, so the columns `soon` are fetched in the first pass."""
-
-    library = "pandas"
-
-    def __init__(self, frame: Any, soon: Iterable[str]) -> None:
-        from bicsel.io.chunks.frames import Partitions
-        from bicsel.io.frames import FrameSource
-
-        frame = frame.to_frame() if frame.ndim == 1 else frame
-        self.empty = FrameSource(frame._meta)
-        self.names, wanted = self.empty.names, set(soon)
-        fetch = {0, *self.irregular(), *(index for index, name in enumerate(self.names) if name in wanted)}
-        self.partitions = Partitions(frame, sorted(fetch) if self.names else [])
-        self.rows = int(self.partitions.row_starts[-1])
-
-    def irregular(self) -> list[int]:
-        from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
-
-        kinds, tests = self.empty.frame.dtypes.tolist(), (is_float_dtype, is_integer_dtype, is_bool_dtype)
-        return [at for at in self.empty.irregular() if kinds[at] == "category" or not any(t(kinds[at]) for t in tests)]
-
-    def series(self, index: int) -> Any:
-        fetched = self.partitions.fetched
-        return fetched[index] if index in fetched else self._block(np.array([index]))[0].column(0)
-
-    def _block(self, indices: Ints) -> tuple[Matrix, Ints]:
-        from bicsel.io.chunks.frames import FrameStore
-
-        return Matrix(Chunks.of(FrameStore(self.partitions, indices))), indices

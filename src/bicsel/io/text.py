@@ -6,7 +6,7 @@ import numpy as np
 
 from bicsel.errors import InputError
 from bicsel.io.vectors import Labels, Vector
-from bicsel.support.words import row_name
+from bicsel.support import row_name
 
 # Missing among numbers and dates, in any case. Among words they are labels like any other.
 MISSING_MARKS = frozenset(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 NUMERIC_KINDS = "fiub"
 
@@ -74,11 +74,9 @@ def as_vector(values: Any, name: str) -> Vector:
 
 def is_frame_or_series(value: Any) -> bool:
     """Decided without importing a frame library."""
-    return type(value).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow", "narwhals") or any(
-        isinstance(value, module.DataFrame | module.Series)
-        for module in (sys.modules.get("pandas"), sys.modules.get("polars"))
-        if module is not None
-    )
+    libraries = filter(None, map(sys.modules.get, ("pandas", "polars")))
+    is_subclass = any(isinstance(value, library.DataFrame | library.Series) for library in libraries)
+    return is_subclass or type(value).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow", "narwhals")
 
 
 def as_array(values: Any, name: str) -> np.ndarray:

@@ -9,34 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.kernels.frames import (
-    ANCHOR,
-    COLUMNS,
-    COUNT,
-    DIAGONAL,
-    FREE,
-    FULL,
-    GRADIENT,
-    MARGIN,
-    NUMBERS,
-    OFFSET,
-    PIVOT,
-    RELAXATION,
-    SINGULAR,
-    STARTS,
-    TERMS,
-    USED,
-    VALUE,
-    WIDTH,
-    Frames,
-    rebuild,
-    relax,
-    tune,
+from bicsel.kernels.frames import (  # isort: skip
+    ANCHOR, COLUMNS, COUNT, DIAGONAL, FREE, FULL, GRADIENT, MARGIN, NUMBERS, OFFSET, PIVOT, RELAXATION, SINGULAR,
+    STARTS, TERMS, USED, VALUE, WIDTH, Frames, rebuild, relax, tune,
 )  # fmt: skip
 from bicsel.kernels.jit import kernel, step
 from bicsel.kernels.scores import BY_DF, FORM, MARGINAL, M, N, score, threshold
 from bicsel.kernels.supports import ALIASED, solve_support
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 TIE = 1e-7  # scores this close are equal
 SMALL = 128  # columns; a frame up to this size is rebuilt at every node

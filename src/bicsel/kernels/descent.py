@@ -11,7 +11,7 @@ import numpy as np
 from bicsel.kernels.homotopy import record
 from bicsel.kernels.jit import allocating_kernel, kernel, step
 from bicsel.kernels.supports import add_multiple, backward, dot, forward, gradient_at
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 @step
@@ -56,7 +56,7 @@ def _shrink(pieces: Floats, power: float, lam: float, scale: float, z: float, cu
 
 @kernel
 def term_lambda(pieces: Floats, lam: float, factor: float, estimate: float) -> float:
-    """A term's own lambda, where the path's is `lam`. For one-step SCAD it is the derivative of `pieces` at a first `estimate`."""
+    """A term's own lambda. For one-step SCAD it is the derivative of `pieces` at a first `estimate`."""
     if estimate == 0:
         return lam * factor
     return max(_penalty(pieces, 1.0, lam * factor, 1.0, estimate)[1], 0.0)
@@ -169,9 +169,8 @@ def descend(
                 for c in range(first, last):
                     z += (grad[c] + curvature * coef[c]) ** 2
                 z = np.sqrt(z)
-            share = (
-                _shrink(pieces, power, lambdas[t], scales[t], z, curvature) / z if z > lambdas[t] * (1 + 1e-12) else 0.0
-            )
+            enters = z > lambdas[t] * (1 + 1e-12)
+            share = _shrink(pieces, power, lambdas[t], scales[t], z, curvature) / z if enters else 0.0
             for c in range(first, last):
                 move[c - first] = share * (grad[c] + curvature * coef[c]) - coef[c]
             for c in range(first, last):
@@ -228,21 +227,9 @@ def trace_grid(
         done = crowded = False
         for _ in range(0, sweeps, batch):
             done, spent = descend(
-                gram,
-                starts,
-                shape,
-                power,
-                lambdas,
-                scales,
-                curvatures,
-                tolerance,
-                batch,
-                coef,
-                grad,
-                lower,
-                order,
+                gram, starts, shape, power, lambdas, scales, curvatures, tolerance, batch, coef, grad, lower, order,
                 move,
-            )
+            )  # fmt: skip
             work, df = work + spent, 0
             for c in range(m):
                 df += coef[c] != 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from bicsel.kernels.jit import step
 from bicsel.kernels.supports import ALIASED, add_multiple, dot
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 BARRIER = 0.005  # its weight beside the bound, in prices of one term
 

@@ -17,7 +17,7 @@ from bicsel.kernels.descent import bound_curvatures, descend
 from bicsel.kernels.diagonal import eliminate, first_diagonal, invert, make_valid, tune_diagonal
 from bicsel.kernels.jit import step
 from bicsel.kernels.supports import ALIASED, dot, gradient_at
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 FREE = -1
 EPSILON = 2.3e-16

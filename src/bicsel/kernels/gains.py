@@ -8,7 +8,7 @@ import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.supports import ALIASED, add_multiple, append, dot, forward
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 LANES = 32  # terms
 

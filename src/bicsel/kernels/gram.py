@@ -8,7 +8,7 @@ from llvmlite.binding import get_host_cpu_features
 
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.products import tile_sums
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 HAS_WIDE_REGISTERS = bool(get_host_cpu_features().get("avx512f", False))
 PANEL = 192  # columns of a packed tile that fit the second-level cache

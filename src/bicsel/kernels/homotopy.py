@@ -4,7 +4,7 @@ import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.supports import add_multiple, append, backward, forward, gradient_at
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 @step

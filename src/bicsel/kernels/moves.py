@@ -11,7 +11,7 @@ from bicsel.kernels.gains import add_outer, cost_of_leaving, entry_gains, lane_r
 from bicsel.kernels.jit import allocating_kernel, allocating_step, step
 from bicsel.kernels.scores import score
 from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 BETTER = 1e-7  # a smaller fall in the score is a tie
 DEVIANCE, CHARGE, PEAK, VALUE, WORK = range(5)

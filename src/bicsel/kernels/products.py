@@ -8,7 +8,7 @@ Both kernels add `vectors @ (X - shift)` to `out`. Given `weights`, they add the
 from typing import Any
 
 from bicsel.kernels.jit import inlined_step, kernel
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 ROWS_AT_ONCE = 2048  # so that the vectors' part of a tile stays in the cache
 COLUMNS_AT_ONCE = 1024

@@ -8,7 +8,7 @@ scale to time t's. Time t has the *ties* `tie_starts[t]` to `tie_starts[t + 1]`:
 import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, kernel, step
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 @kernel
@@ -77,10 +77,8 @@ def hessian_times(
         for time in range(len(decay)):
             at_risk, failing = sums[2 * time], sums[2 * time + 1]
             passed += moments[time, 0] * at_risk - moments[time, 1] * failing
-            sums[2 * time], sums[2 * time + 1] = (
-                passed,
-                passed - moments[time, 1] * at_risk + moments[time, 2] * failing,
-            )
+            sums[2 * time] = passed
+            sums[2 * time + 1] = passed - moments[time, 1] * at_risk + moments[time, 2] * failing
             passed *= decay[time]
         for i in range(len(cells)):
             out[c, i] = expected[i] * block[c, i] - risk[i] * sums[np.uint64(cells[i])]

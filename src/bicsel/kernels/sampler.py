@@ -10,7 +10,7 @@ from bicsel.kernels.gains import entry_gains
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Sweep, load_model, make_move, new_sweep
 from bicsel.kernels.scores import score
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 FRESH_START = 256  # steps after which the fit is made anew, so that rounding cannot build up
 

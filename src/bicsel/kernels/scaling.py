@@ -3,7 +3,7 @@
 import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, kernel
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 DEPENDENT = 1e-11  # the share of a column's variance, beyond the earlier columns of its term, that counts as none
 ROUNDING = 1e-13  # relative error of a sum of squares

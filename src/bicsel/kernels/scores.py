@@ -7,7 +7,7 @@ k terms; both are infinite past the size limits. Each term may add a charge of i
 import numpy as np
 
 from bicsel.kernels.jit import kernel, step
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 FORM, N, M, NULL, FLOOR, LARGE_DF, LARGE_FLOOR, DISPERSION = range(8)
 BY_DF, BY_TERMS = 1, 2

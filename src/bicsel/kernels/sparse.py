@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bicsel.kernels.jit import kernel
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 @kernel

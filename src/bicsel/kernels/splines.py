@@ -7,7 +7,7 @@ import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, kernel, step
 from bicsel.kernels.products import correlate_columns
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 ROWS = 256  # a tile of B-splines fits the fastest cache
 

@@ -7,7 +7,7 @@ value - 2 gradient's + s'gram s. Keeping the anchor near a good fit keeps a smal
 import numpy as np
 
 from bicsel.kernels.jit import allocating_kernel, step
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 ALIASED = 1e-10  # a standardized column with less variance than this beyond the others adds nothing
 

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import special
 
 from bicsel.model.record import FittedModel, Record
-from bicsel.support.arrays import Columns, Floats
-from bicsel.support.checks import require_number
+from bicsel.support import Columns, Floats, require_number
 
 STD_ERROR, LOW, HIGH = (f"{part}_ignoring_selection" for part in ("std_error", "low", "high"))
 

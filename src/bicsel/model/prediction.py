@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.data.response import find_variable
-from bicsel.data.table import Table
+from bicsel.data import Table, find_variable
 from bicsel.errors import InputError, PredictionWarning
 from bicsel.io.names import Finder, suggestion
 from bicsel.io.source import Source
@@ -16,8 +15,7 @@ from bicsel.io.sources import as_source
 from bicsel.io.text import require_numbers
 from bicsel.io.vectors import as_floats, as_vector
 from bicsel.model.record import FittedModel
-from bicsel.support.arrays import Floats
-from bicsel.support.words import counted, listed
+from bicsel.support import Floats, counted, listed
 from bicsel.terms import kind_of
 from bicsel.terms.number import finite_numbers
 from bicsel.terms.recipe import Column

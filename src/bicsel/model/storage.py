@@ -10,7 +10,7 @@ import msgspec
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES
 from bicsel.model.record import FittedModel, Record
-from bicsel.support.files import StrPath, read_bytes, replacing
+from bicsel.support import StrPath, read_bytes, replacing
 from bicsel.terms import kind_of
 from bicsel.terms.recipe import Column
 

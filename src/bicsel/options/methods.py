@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from bicsel.support.checks import require_choice, require_number, require_value
+from bicsel.support import require_choice, require_number, require_value
 
 # A penalty's derivative at t is a run of linear pieces. In the piece (end, height, slope), which reaches to
 # t = end * lambda, it is height * lambda + slope * t.

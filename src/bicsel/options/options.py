@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from bicsel.criteria import CRITERIA, CV, GCV, Criterion, as_criterion
 from bicsel.errors import InputError
 from bicsel.options.methods import METHODS, Lasso, Penalty, as_method
-from bicsel.support.checks import require_choice, require_count, require_number
+from bicsel.support import require_choice, require_count, require_number
 
 MISSING = ("auto", "drop", "impute", "error")
 KNOT_PLACINGS = ("quantile", "uniform")
@@ -50,6 +49,9 @@ class Options:
     )
     seed: int | None = option(None, "integer", "The seed of the folds under criterion 'cv', and of any resampling.")
 
+    search_by: ClassVar[str | Penalty]  # the method and the criterion as values, which `of` sets
+    score_by: ClassVar[Criterion]
+
     def under(self, criterion: object) -> "Options":
         """These options with another criterion, less those that would have no effect on it."""
         wanted = as_criterion(criterion)
@@ -65,18 +67,12 @@ class Options:
             raise InputError(f"Unknown option {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
         options = cls.__new__(cls)
         vars(options).update(given)  # the class holds the defaults; setting all of them shows in a small fit's time
+        method, criterion = as_method(options.method), as_criterion(options.criterion)
         options._check_values()
+        by_folds = method == "auto" and isinstance(criterion, CV)
+        vars(options).update(search_by=Lasso() if by_folds else method, score_by=criterion)
         options._check_effect()
         return options
-
-    @cached_property
-    def score_by(self) -> Criterion:
-        return as_criterion(self.criterion)
-
-    @cached_property
-    def search_by(self) -> str | Penalty:
-        method = as_method(self.method)
-        return Lasso() if method == "auto" and isinstance(self.score_by, CV) else method
 
     @property
     def refits(self) -> bool:
@@ -133,11 +129,5 @@ class Options:
 DEFAULTS = {item.name: item.default for item in fields(Options)}
 NAMES = tuple(DEFAULTS)
 _CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
-_COUNTS: dict[str, tuple[int, ...]] = {
-    "max_terms": (0,),
-    "screened_from": (1,),
-    "spline_order": (1, 6),
-    "knots": (0, 100),
-    "threads": (1,),
-    "seed": (0,),
-}
+_COUNTS: dict[str, tuple[int, ...]] = {"max_terms": (0,), "screened_from": (1,), "threads": (1,), "seed": (0,)}
+_COUNTS |= {"spline_order": (1, 6), "knots": (0, 100)}

@@ -9,9 +9,7 @@ from bicsel.errors import InputError
 from bicsel.model.intervals import refit_intervals
 from bicsel.model.prediction import expand
 from bicsel.model.record import Record
-from bicsel.support.arrays import Columns, Floats
-from bicsel.support.checks import require_count
-from bicsel.support.words import listed
+from bicsel.support import Columns, Floats, listed, require_count
 from bicsel.terms.recipe import Column
 
 

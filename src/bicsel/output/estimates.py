@@ -5,7 +5,7 @@ import numpy as np
 from bicsel.model.intervals import ratios, refit_intervals
 from bicsel.model.record import Record
 from bicsel.output.frames import rows_of
-from bicsel.support.arrays import Columns
+from bicsel.support import Columns
 
 
 def tidy(record: Record, level: float = 0.95) -> Columns:

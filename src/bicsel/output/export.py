@@ -9,10 +9,7 @@ from typing import Any
 
 from bicsel.errors import InputError
 from bicsel.output.frames import to_columns
-from bicsel.support.arrays import Columns
-from bicsel.support.checks import require_choice
-from bicsel.support.files import StrPath, replacing
-from bicsel.support.words import printable
+from bicsel.support import Columns, StrPath, printable, replacing, require_choice
 
 SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text"}
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {

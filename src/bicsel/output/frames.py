@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.support.arrays import Columns
+from bicsel.support import Columns
 
 
 def to_frame(columns: Columns, library: str) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from bicsel.errors import InputError
 from bicsel.output.export import format_table
 from bicsel.output.summary import Summary
-from bicsel.support.words import counted, printable
+from bicsel.support import counted, printable
 
 
 class Readable:

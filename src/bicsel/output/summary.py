@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from bicsel.model.record import Record, Term
-from bicsel.support.words import printable
+from bicsel.support import printable
 
 WIDTH = 100
 MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
@@ -68,9 +68,7 @@ def _table(record: Record) -> Iterator[str]:
             rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
     widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
     for row in rows:
-        padded = (
-            cell.ljust(w) if at < 2 else cell.rjust(w) for at, (cell, w) in enumerate(zip(row, widths, strict=True))
-        )
+        padded = [*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])]
         yield ("  " + "  ".join(padded)).rstrip()
     if len(model.terms) > MOST_ROWS:
         yield f"  ... and {len(model.terms) - MOST_ROWS:,} more terms. Every coefficient is in coef, tidy() and --json."
@@ -80,20 +78,17 @@ def _table(record: Record) -> Iterator[str]:
 
 def _shape(term: Term) -> str:
     levels = term.columns[0].levels
-    return (
-        f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
-        if term.shape == "factor" and levels
-        else term.shape
-    )
+    if term.shape != "factor" or not levels:
+        return term.shape
+    return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
 
 
 def _verdict(record: Record) -> Iterator[str]:
     yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
     parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
     yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
-    point = (
-        "" if record.lambda_ is None else f" at lambda = {record.lambda_:.6g}" + ", refitted" * (not record.penalized)
-    )
+    point = "" if record.lambda_ is None else f" at lambda = {record.lambda_:.6g}"
+    point += ", refitted" if point and not record.penalized else ""
     yield from _wrapped("Search     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")
     gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
     yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"

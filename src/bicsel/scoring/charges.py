@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bicsel.engine.problem import Problem
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.engine import Problem
+from bicsel.support import Flags, Floats, Ints
 
 
 def plain_charges(problem: Problem) -> Floats:
@@ -53,8 +53,6 @@ def _equally_rare(ranks: Ints, n: float, m: float | None, p: int) -> Floats:
 def _allowed(problem: Problem) -> Flags:
     """A whole term, and each prefix of a curve that ends on a live column."""
     starts, nested = problem.design.starts, problem.terms.nested
-    allowed = (
-        np.zeros(starts[-1], bool) if nested is None else np.repeat(nested, np.diff(starts)) & problem.scaling.alive
-    )
+    allowed = problem.scaling.alive & (False if nested is None else np.repeat(nested, np.diff(starts)))
     allowed[starts[1:] - 1] = True
     return allowed

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.criteria import CV, Criterion
-from bicsel.engine.newton import Fit
-from bicsel.engine.problem import Problem
-from bicsel.engine.twins import distinct_rows
+from bicsel.engine import Fit, Problem, distinct_rows
 from bicsel.errors import InputError
 
 ROUNDING = 1e-28  # a residual whose square is this share of the numbers that made it is rounding error

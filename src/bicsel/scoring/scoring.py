@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
 from bicsel.criteria import Criterion
-from bicsel.engine.newton import Fit
-from bicsel.engine.problem import Problem
-from bicsel.engine.quadratic import NO_TERMS, Quadratic
+from bicsel.engine import NO_TERMS, Fit, Problem, Quadratic
 from bicsel.kernels import scores
 from bicsel.kernels.scores import BY_DF, BY_TERMS, DISPERSION, FLOOR, prior_scale, score, score_models
 from bicsel.scoring.charges import calibrated_charges, plain_charges
 from bicsel.scoring.sample import Limits, Sample, limits_of, rounding_error, sample_of
-from bicsel.support.arrays import Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Floats, Ints, changed
 
 CHANCE = 1e-10  # the least share of the variance that a model near interpolation is believed to leave
 _FORMS = {"log": scores.LOG, "marginal": scores.MARGINAL, "plain": scores.PLAIN}
@@ -30,6 +28,7 @@ class Scoring:
     rule: Floats  # as `kernels.scores` describes
     charges: Floats | None  # by column of the design; None if every term is one column and free
     is_charged: bool  # whether those stand in place of the price per df
+    price: float  # about what a first term must gain
     estimates: int = 0  # of the dispersion, so far
 
     @classmethod
@@ -44,7 +43,8 @@ class Scoring:
             rule[BY_DF] -= np.arange(rule.shape[1]) * math.log(sample.n)
         elif problem.design.width > problem.terms.count:
             charges = plain_charges(problem)
-        scoring = cls(problem, criterion, sample, limits, rule, charges, is_charged)
+        price = criterion.price(sample.n, sample.p) + 2 * criterion.multiplicity * math.log(max(sample.p, 1))
+        scoring = cls(problem, criterion, sample, limits, rule, charges, is_charged, price)
         if not (criterion.calibrates and problem.family.may_be_overdispersed):
             return scoring
         null = problem.null.subset(NO_TERMS)
@@ -52,16 +52,19 @@ class Scoring:
 
     def refined_by(self, fit: Fit) -> Self:
         """Another scoring if the fit shows what only a good one can, its rounding or overdispersion; or else this."""
-        problem, family, rule = self.problem, self.problem.family, self.rule.copy()
+        problem, family = self.problem, self.problem.family
         if family.has_scale and fit.deviance < 1e-9 * problem.null_deviance:
-            rule[0, FLOOR] = rounding_error(problem, fit)
-            return changed(self, rule=rule) if rule[0, FLOOR] > 4 * self.floor else self
+            return self._with(FLOOR, floor) if (floor := rounding_error(problem, fit)) > 4 * self.floor else self
         if family.may_be_overdispersed and self.criterion.calibrates and self.estimates < 10:  # it may cycle
             dispersion = family.dispersion(fit.linear_predictor(), max(family.total - problem.base.rank - fit.df, 1))
             if abs(math.log(dispersion / self.dispersion)) > 0.02:
-                rule[0, DISPERSION] = dispersion * self.sample.overstatement
-                return changed(self, rule=rule, estimates=self.estimates + 1)
+                return self._with(DISPERSION, dispersion * self.sample.overstatement)
         return self
+
+    def _with(self, constant: int, value: float) -> Self:
+        rule = self.rule.copy()
+        rule[0, constant] = value
+        return changed(self, rule=rule, estimates=self.estimates + 1)
 
     @property
     def floor(self) -> float:
@@ -78,12 +81,6 @@ class Scoring:
         """About how much of a model's deviance one point of the score is worth."""
         has_scale = self.problem.family.has_scale
         return deviance / max(self.sample.m - df, 1) if has_scale else float(self.rule[0, DISPERSION])
-
-    @property
-    def price(self) -> float:
-        """About what a first term must gain."""
-        n, p = self.sample.n, self.sample.p
-        return self.criterion.price(n, p) + 2 * self.criterion.multiplicity * math.log(max(p, 1))
 
     def charges_of(self, quadratic: Quadratic) -> Floats:
         return np.zeros(len(quadratic.columns)) if self.charges is None else self.charges[quadratic.columns]
@@ -123,19 +120,13 @@ class Scoring:
         deviance = fit.deviance
         if problem.family.has_scale:
             deviance = max(deviance, rule[0, scores.LARGE_FLOOR if df > rule[0, scores.LARGE_DF] else FLOOR])
-        symbols = {
-            "n": n,
-            "p": self.sample.p,
-            "k": k,
-            "d": df,
-            "deviance": deviance,
-            "L": self.fit_measure(deviance, n),
-        }
+        symbols = {"n": n, "p": self.sample.p, "k": k, "d": df, "L": self.fit_measure(deviance, n)}
         if rule[0, scores.FORM] == scores.MARGINAL:
             u = deviance / problem.null_deviance if df else 1.0
             symbols |= {"m": self.sample.m, "u": u, "g": prior_scale(rule, u, int(df)) if df else n}
         elif rule[0, DISPERSION] != 1:
             symbols["phi"] = rule[0, DISPERSION]
+        symbols["deviance"] = deviance
         symbols |= {"D": df + problem.base.rank, "M(k)": rule[BY_TERMS, k] / (2 * self.criterion.multiplicity or 1)}
         if self.is_charged:
             symbols["C"] = self.charges_in(fit).sum() - df * math.log(n)
@@ -147,12 +138,17 @@ def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits
     n, measure = sample.n if criterion.counts_events else family.total, criterion.measure(family.has_scale)
     floor = rounding_error(problem) if family.has_scale else 1e-300
     large = sample.room / 2 if problem.width >= sample.room else np.inf
-    rule = np.empty((3, max(8, limits.df + 2)))
-    rule.fill(np.inf)
+    rule = _prior(criterion, measure, n, p, rank, limits).copy()
     rule[0, :8] = _FORMS[measure], n, sample.m, null, floor, large, max(floor, CHANCE * null), sample.overstatement
+    return rule
+
+
+@lru_cache(maxsize=16)  # resamples and folds ask for the same few
+def _prior(criterion: Criterion, measure: str, n: float, p: int, rank: int, limits: Limits) -> Floats:
+    rule = np.full((3, max(8, limits.df + 2)), np.inf)
     most = max(int(min(limits.df, criterion.most_df(n, rank))) + 1, 0)
     rule[BY_DF, :most] = 0.0 if measure == "marginal" else criterion.df_charges(np.arange(most), n, p, rank)
     # M(k) is the largest log C(p, i) for i <= k, and log C(p, k) = sum over i <= k of log((p + 1) / i - 1).
     steps = np.log(np.maximum((p + 1.0) / np.arange(1, limits.terms + 1) - 1, 1))
-    rule[BY_TERMS, 0], rule[BY_TERMS, 1 : limits.terms + 1] = 0.0, 2 * criterion.multiplicity * steps.cumsum()
+    rule[BY_TERMS, : limits.terms + 1] = 2 * criterion.multiplicity * np.append(0, steps.cumsum())
     return rule

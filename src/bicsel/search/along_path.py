@@ -7,16 +7,12 @@ import numpy as np
 
 from bicsel.criteria import GCV
 from bicsel.effort import EFFORT
-from bicsel.engine.newton import EXACT, Fit
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import EXACT, Fit, WorkingSet
 from bicsel.kernels.moves import BETTER
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.path import Path
 from bicsel.search.result import Candidates, Scored, SearchResult
-from bicsel.search.trace import trace_df
-from bicsel.support.arrays import Floats, Ints
-from bicsel.support.watch import Watch
-from bicsel.support.words import counted
+from bicsel.support import Floats, Ints, Watch, counted
 
 
 class PathSearch:
@@ -75,9 +71,7 @@ class PathSearch:
             return "the full model's deviance shows that no larger model can win" if proven else None
         if size < self.past(int(np.count_nonzero(points.sizes[best]))) or points.rank[-1] < self.least_df:
             return None
-        unshrunk = (
-            scores if self.refit else scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
-        )
+        unshrunk = scoring.score(self.working.quadratic, points.sizes, points.unshrunk, points.rank)
         if unshrunk[-2:].min() > scores[best] + EFFORT.path_margin * scoring.price:
             return f"larger models trail the best by over {EFFORT.path_margin:g} terms' price, even unshrunk"
         return None
@@ -163,13 +157,11 @@ class PathSearch:
     def result(
         self, index: int, fit: Fit, score: Any, reason: str, scores: Floats, df: Any, estimated: bool = False
     ) -> SearchResult:
-        """`scores` and `df` are by point, and may be `estimated`. A point with an infinite score is no candidate."""
-        path, working, points, rows = self.path, self.working, self.path.points, np.flatnonzero(scores < np.inf)
+        """`scores` and `df` are by point, and may be `estimated`."""
+        path, working, points = self.path, self.working, self.path.points
         lambdas = path.weighting.shown(points.lambdas, working.problem.family.total)
-        scored = Scored((points.unshrunk if self.refit else points.deviance)[rows], df[rows], scores[rows])
-        listed = Candidates(
-            path.models.take(rows), None if estimated else scored, True, lambdas[rows], points.coef[rows]
-        )
+        known = Scored(points.unshrunk if self.refit else points.deviance, df, scores)
+        listed = Candidates(path.models, known, estimated, True, lambdas, points.coef)
         refit = None if self.refit or not len(fit.sizes) else working.refit(fit.model, EXACT)
         return SearchResult(
             self.scoring, working.quadratic, working.passes, fit, float(score), listed, reason, refit,
@@ -178,7 +170,7 @@ class PathSearch:
 
     def _notes(self, index: int) -> Iterator[str]:
         path, points = self.path, self.path.points
-        failed = sum(int(np.count_nonzero(coef) <= path.most_df) for coef in points.coef[~points.converged])
+        failed = sum(np.count_nonzero(points.coef[at]) <= path.most_df for at in (~points.converged).nonzero()[0])
         if failed and not path.runs_away:
             verdict = "is not among them, but one might have won" if points.converged[index] else "is among them"
             yield f"{counted(failed, 'fit')} on the path did not converge. The chosen one {verdict}."
@@ -187,3 +179,17 @@ class PathSearch:
                 f"{counted(failed, 'fit')} on the path did not converge, as happens when terms separate the data, "
                 "and could not win. The chosen one converged. With refit=True, Firth's method scores those too."
             )
+
+
+def trace_df(path: Path) -> Floats:
+    """Fan and Li's df, which GCV can charge: the trace of the ridge fit whose slope matches the penalty's."""
+    points, quadratic = path.points, path.working.quadratic
+    df = np.zeros(len(points.lambdas))
+    for index, coef in enumerate(points.coef):
+        if not quadratic.is_exact:
+            quadratic = quadratic.at(coef, points.base_coef[index])
+        live = np.flatnonzero(coef)
+        gram = quadratic.gram[np.ix_(live, live)]
+        slopes = quadratic.gradient[live] - quadratic.gram[live] @ (coef - quadratic.anchor)
+        df[index] = np.trace(np.linalg.lstsq(gram + np.diag(np.abs(slopes / coef[live])), gram)[0])
+    return df

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Model, Models
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Model, Models, WorkingSet
 from bicsel.kernels.bounds import TIE
 from bicsel.options.methods import MCP
 from bicsel.scoring.scoring import Scoring
@@ -17,7 +16,7 @@ from bicsel.search.penalties import weighting_of
 from bicsel.search.proof import Tree, start_tree
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import SubsetSearch
-from bicsel.support.watch import Watch
+from bicsel.support import Watch
 
 LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
 PROVEN = "branch and bound ruled out every other subset"
@@ -50,14 +49,11 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchR
     working.add_all()
     seconds = EFFORT.hopeless_seconds if hopeless else EFFORT.proof_seconds
     watch.time_limit = limit = watch.time_limit or watch.elapsed + seconds
-    refuted: list[Model] = []
+    refuted, first = list[Model](), EFFORT.quick_proof_work / 3 if is_exact else EFFORT.kernel_work / 5
     while True:
         tree = start_tree(search, refuted)
         # The runners-up are proven too if that comes cheaply; the search then carries on for the winner alone.
-        done, slices = (
-            tree.run(EFFORT.quick_proof_work / 3 if is_exact else EFFORT.kernel_work / 5, len(tree.scores)),
-            0,
-        )
+        done, slices = tree.run(first, len(tree.scores)), 0
         while not done and watch.elapsed < limit:
             done, slices = tree.run(EFFORT.kernel_work * min(2.0**slices / 32, 0.25), 1), min(slices + 1, 8)
             watch.report(f"Proving ({tree.visited:,} nodes)", watch.elapsed / limit)
@@ -76,7 +72,7 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchR
 def _adopt(search: SubsetSearch, tree: Tree) -> bool:
     """Take the tree's winner if a refit bears it out. Returns whether the tree's bounds still stand."""
     working, winner = search.working, tree.models.at(0)
-    search.others.append(tree.models.take(tree.scores < np.inf))
+    search.others.append(tree.models)
     if winner == search.leader:
         return True
     fit = working.refit(winner)
@@ -120,12 +116,8 @@ def _is_clear(search: SubsetSearch) -> bool:
 
 def _restart(search: SubsetSearch) -> None:
     """Start again from the full model where there is one, and from the supports of MCP paths."""
-    working, problem, sample, limits = (
-        search.working,
-        search.working.problem,
-        search.scoring.sample,
-        search.scoring.limits,
-    )
+    working, scoring = search.working, search.scoring
+    problem, sample, limits = scoring.problem, scoring.sample, scoring.limits
     is_exact, full = working.quadratic.is_exact, Models(working.quadratic.terms, working.quadratic.widths[None])
     fits = problem.width <= min(limits.df, EFFORT.full_model_columns) and len(full.terms) <= limits.terms
     if is_exact and working.complete and fits:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from bicsel.criteria import CV
-from bicsel.data.rows import Rows
+from bicsel.data import Rows
 from bicsel.effort import EFFORT
-from bicsel.engine.problem import Problem
+from bicsel.engine import Problem
 from bicsel.errors import InputError
 from bicsel.families.base import Family
 from bicsel.search.along_path import PathSearch
 from bicsel.search.path import Path
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 
 
 def cross_validate(
@@ -46,10 +46,8 @@ def cross_validate(
     within = (path.models.counts <= scoring.limits.terms)[: len(scores)]
     best = int(np.where(within, scores, np.inf).argmin())
     if criterion.one_se:
-        error = math.sqrt(
-            float(held[:, 0] @ (losses[:, best] / held[:, 0] - scores[best]) ** 2) / held.sum() / (len(folds) - 1)
-        )
-        best = int((scores <= scores[best] + error).argmax())
+        variance = float(held[:, 0] @ (losses[:, best] / held[:, 0] - scores[best]) ** 2) / held.sum()
+        best = int((scores <= scores[best] + math.sqrt(variance / (len(folds) - 1))).argmax())
     while (fit := search.fit_at(best)) is None:
         best -= 1
     return search.result(best, fit, scores[best], reason, np.where(within, scores, np.inf), search.df())

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from bicsel.engine.newton import Fit
-from bicsel.engine.quadratic import inverse_root
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Fit, WorkingSet, inverse_root
 from bicsel.kernels.gains import outside_gains
 from bicsel.scoring.scoring import Scoring
-from bicsel.support.arrays import Floats
+from bicsel.support import Floats
 from bicsel.support.parallel import shares, spread
 
 

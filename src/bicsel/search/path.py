@@ -6,16 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Models
-from bicsel.engine.newton import EXACT, along, line_search
-from bicsel.engine.quadratic import Quadratic
-from bicsel.engine.residuals import residuals_of
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import EXACT, Models, Quadratic, WorkingSet, along, line_search, residuals_of
 from bicsel.kernels.descent import trace_grid
 from bicsel.kernels.homotopy import trace_knots
 from bicsel.search.penalties import Weighting
 from bicsel.search.stationarity import count_stationary
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 LOWEST = 1e-13  # lambda, relative to its start
 
@@ -112,10 +108,9 @@ class Path:
             else:
                 lambdas = lam * self.ratio ** np.arange(1, count + 1)
                 coef, sizes, deviance, converged = self._descend(quadratic, lambdas, start, most_terms, True)
+                lambdas = lambdas[: len(coef)]
             _, unshrunk, rank, _ = quadratic.solve(sizes)
-            new = Points(
-                lambdas[: len(coef)], coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank
-            )
+            new = Points(lambdas, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank)
             if unshrunk[-1] < quadratic.resolution and len(coef) > 1:  # stop at the first such point, to re-anchor
                 new = new.head(int((unshrunk < quadratic.resolution).argmax()) + 1)
         self.points = Points._make(map(np.concatenate, zip(points, new, strict=True)))
@@ -146,9 +141,8 @@ class Path:
         coef = self.points.coef[-1]
         tolerance = (1e-4 if self.rough else 1e-5) * self.working.problem.null_deviance
         for lam in lambdas.tolist():
-            quadratic, coef, sizes, deviance, converged = self.solve_at(
-                quadratic, lam, coef, min(tolerance, 4e-3 * lam**2)
-            )
+            near = min(tolerance, 4e-3 * lam**2)
+            quadratic, coef, sizes, deviance, converged = self.solve_at(quadratic, lam, coef, near)
             _, (unshrunk,), (rank,), _ = quadratic.solve(sizes[None])
             rows.append((lam, coef, quadratic.base_at(coef), sizes, deviance, converged, unshrunk, rank))
             if np.count_nonzero(sizes) > most_terms or not converged:
@@ -171,15 +165,12 @@ class Path:
             if ran_away or np.count_nonzero(coef) > self.most_df:
                 break
             base_coef, renewed = quadratic.base_at(coef), attempt % 2 == 1 or exact
-            quadratic = (
-                before.at(coef, base_coef) if renewed else before.at(coef, base_coef, False).corrected_from(before)
-            )
+            quadratic = before.at(coef, base_coef, renewed)
+            quadratic = quadratic if renewed else quadratic.corrected_from(before)
             if not quadratic.deviance <= predicted + 0.9 * length + (rounding := 1e-12 * abs(predicted)):
                 trial, rise = partial(along, before, coef, base_coef), predicted - before.deviance - 0.1 * length
-                quadratic = (
-                    line_search(trial, lambda point: point.deviance, before.deviance + rounding, rise, 0.5) or before
-                )
-                coef = quadratic.anchor
+                shorter = line_search(trial, lambda point: point.deviance, before.deviance + rounding, rise, 0.5)
+                quadratic, coef = shorter or before, (shorter or before).anchor
         return quadratic, coef, sizes, quadratic.deviance, False
 
     def check(self) -> bool:

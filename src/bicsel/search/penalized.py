@@ -4,11 +4,7 @@ import numpy as np
 
 from bicsel.criteria import CV, MarginalBIC
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Models
-from bicsel.engine.newton import EXACT
-from bicsel.engine.problem import Problem
-from bicsel.engine.scaling import norms
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import EXACT, Models, Problem, WorkingSet, norms
 from bicsel.errors import InputError
 from bicsel.options.methods import AdaptiveLasso, Lasso, OneStepSCAD, Penalty
 from bicsel.options.options import Options
@@ -18,11 +14,12 @@ from bicsel.search.cross_validation import cross_validate
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Floats
-from bicsel.support.watch import Watch
+from bicsel.support import Floats, Watch
 
 
 def search_path(scoring: Scoring, penalty: Penalty, options: Options, watch: Watch) -> SearchResult:
+    by_folds = isinstance(scoring.criterion, CV)
+
     def start(problem: Problem, top: float | None = None) -> Path:
         working, estimates = WorkingSet(problem), None
         if isinstance(penalty, AdaptiveLasso) and penalty.initial is not None:
@@ -32,9 +29,7 @@ def search_path(scoring: Scoring, penalty: Penalty, options: Options, watch: Wat
             if estimates is None:
                 first, working = WorkingSet(problem), WorkingSet(problem)
                 estimates, working.passes = _first_lasso(first, options, watch), first.passes
-        return Path(
-            working, weighting_of(penalty, problem, estimates), top, knots=not isinstance(scoring.criterion, CV)
-        )
+        return Path(working, weighting_of(penalty, problem, estimates), top, knots=not by_folds)
 
     search = PathSearch(start(scoring.problem), scoring, options.refits, watch)
     if isinstance(scoring.criterion, CV):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bicsel.design.dense import NOTHING
-from bicsel.engine.problem import Problem
+from bicsel.engine import Problem
 from bicsel.options.methods import AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD, Penalty
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 
 @dataclass(slots=True)

@@ -1,32 +1,19 @@
-"""Proving that no subset scores better, or finding the one that does."""
+"""Proving that no subset scores better, or finding the one that does.
+
+A *tree* runs for some work at a time to prove its `wanted` best `models`, and says whether it is done. No model that
+it has still to rule out scores below its `lower_bound`.
+"""
 
 import threading
-from typing import Protocol
 
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Model, Models
-from bicsel.engine.newton import SCORED, maximize_likelihood
-from bicsel.engine.quadratic import Quadratic
+from bicsel.engine import SCORED, Model, Models, Quadratic, maximize_likelihood
 from bicsel.kernels import ahead
 from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, tree_arrays, write_root
 from bicsel.search.subsets import SubsetSearch
-from bicsel.support.arrays import Floats, Ints
-
-
-class Tree(Protocol):
-    """An exact search that can be run a slice at a time. Work is counted in about nanoseconds, but never timed."""
-
-    scores: Floats
-    models: Models
-    visited: int
-
-    def run(self, work: float, wanted: int) -> bool:
-        """Carry on, to prove the `wanted` best models. Returns whether it is done."""
-
-    def lower_bound(self) -> float:
-        """No model that is still to be ruled out scores below this."""
+from bicsel.support import Floats, Ints
 
 
 class QuadraticTree:
@@ -41,7 +28,7 @@ class QuadraticTree:
         write_root(*quadratic.arrays, *frames, *stack)
         ahead.wait()
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
-        found = self.scores, self.models.sizes, quadratic.sizes_of(refuted)
+        found = self.scores, self.models.sizes, quadratic.sizes_of(refuted) if refuted else self.models.sizes[:0]
         self.arrays = *problem, *frames, *scratch, *stack, *found
         self.pending, self.visited, self.watch = 1, 0, search.watch
 
@@ -130,6 +117,9 @@ class RefitTree:
         return min((bound for _, _, bound in self.nodes), default=self.scores[0])
 
 
+Tree = QuadraticTree | RefitTree
+
+
 def _none_yet(quadratic: Quadratic) -> tuple[Floats, Models]:
     sizes = np.zeros((EFFORT.runners_up, len(quadratic.terms)), np.int64)
     return np.array([np.inf] * len(sizes)), Models(quadratic.terms, sizes)
@@ -142,7 +132,7 @@ def best_few(search: SubsetSearch) -> tuple[Floats, Models]:
     order = search.scores.argsort(kind="stable")[: len(scores)]
     found = search.best.take(order[search.scores[order] < np.inf])
     _, deviance, df, _ = quadratic.solve(sizes := quadratic.sizes_of(found))
-    for at in np.flatnonzero(deviance < 1e-5 * working.problem.null_deviance).tolist():
+    for at in (deviance < 1e-5 * working.problem.null_deviance).nonzero()[0].tolist():
         deviance[at] = working.refit(found.at(at)).deviance  # the Gram matrix alone has too few digits
     fresh = search.scoring.score(quadratic, sizes, deviance, df)
     order = fresh.argsort(kind="stable")

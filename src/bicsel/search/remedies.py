@@ -5,14 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from bicsel.engine.newton import EXACT, SCORED, Fit, fit_model
-from bicsel.engine.quadratic import inverse_root
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import EXACT, SCORED, Fit, WorkingSet, fit_model, inverse_root
 from bicsel.families.base import Derivatives
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.result import SearchResult
-from bicsel.support.arrays import Floats, Ints
-from bicsel.support.frozen import changed
+from bicsel.support import Floats, Ints, changed
 
 ROBUST_SHARE = 0.7  # of its price, which a term's robust statistic must reach
 EXTREME = 0.005  # the share of the rows that is set aside for a second opinion
@@ -34,7 +31,8 @@ def without_fragile_terms(result: SearchResult) -> SearchResult:
     cleared: set[int] = set()
     while len(fit.sizes) and not scoring.is_exact(fit.deviance) and fit.separating is None:
         prices = _prices(scoring, fit)
-        shares = _robust_statistics(fit) / prices
+        if (shares := _robust_statistics(fit) / prices).min() >= ROBUST_SHARE:
+            break
         for place in np.argsort(shares)[: np.count_nonzero(shares < ROBUST_SHARE)].tolist():
             term = int(fit.quadratic.terms[place])
             # A few wild rows can also drown a real effect. Then it stands firm once they are set aside.

@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from bicsel.engine.models import Models
-from bicsel.engine.newton import Fit
-from bicsel.engine.problem import Problem
-from bicsel.engine.quadratic import Quadratic
+from bicsel.engine import Fit, Models, Problem, Quadratic
 from bicsel.scoring.scoring import Scoring
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 class Scored(NamedTuple):
@@ -20,7 +17,8 @@ class Candidates(NamedTuple):
     """The models that a search met."""
 
     models: Models
-    scored: Scored | None = None  # as the formula shows them; few callers look, so a search need not pay for it
+    scored: Scored | None = None  # as the formula shows them; one that is infinite is no candidate
+    estimated: bool = True  # few callers look, so a search need not pay for real scores
     in_order: bool = True  # or else they may repeat
     lambdas: Floats | None = None
     coef: Floats | None = None  # on a path: the penalized coefficients, over the columns of the search's quadratic
@@ -48,7 +46,7 @@ class SearchResult(NamedTuple):
 
     @property
     def is_plain_regression(self) -> bool:
-        return self.quadratic.is_exact and not len(self.fit.sizes) and len(self.problem.base.columns) > 0
+        return not len(self.fit.sizes) and self.quadratic.is_exact and len(self.problem.base.columns) > 0
 
     @property
     def needs_rows(self) -> bool:

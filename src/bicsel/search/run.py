@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from bicsel.data.gaps import settle_gaps
-from bicsel.data.table import Table
+from bicsel.data import Table, settle_gaps
 from bicsel.effort import EFFORT
-from bicsel.engine.problem import Problem
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Problem, WorkingSet
 from bicsel.errors import InputError, NotFinite
 from bicsel.families import family_for
 from bicsel.kernels import ahead
@@ -18,7 +16,7 @@ from bicsel.search.penalized import search_path
 from bicsel.search.remedies import dominant_terms, without_fragile_terms
 from bicsel.search.result import SearchResult
 from bicsel.search.stepwise import search_stepwise
-from bicsel.support.watch import Watch
+from bicsel.support import Watch
 from bicsel.terms.terms import Terms
 
 _SUBSET_SEARCHES = {"auto": search_auto, "subset": search_exact, "stepwise": search_stepwise}

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from bicsel.engine.residuals import Residuals
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Residuals, WorkingSet
 from bicsel.kernels.descent import find_suspects
 from bicsel.search.penalties import Weighting
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 
 DOUBT = 0.06  # the share of lambda by which the pass may leave a gradient uncertain
 CLOSE = 0.75  # outside least squares a wrong step is dear, so terms join once they have this share of their lambda
@@ -46,10 +45,8 @@ def _suspects(working: WorkingSet, weighting: Weighting, residuals: Residuals, l
     for span, starts, products in working.sweep(residuals.mixed(shares)):
         stride = max(1, 1024 * len(starts) // (starts[-1] + 1))  # a part of the gradients that stays in the cache
         for at in range(0, len(starts) - 1, stride):
-            part, bounds = (
-                slice(span.start + at, min(span.start + at + stride, span.stop)),
-                starts[at : at + stride + 1],
-            )
+            part = slice(span.start + at, min(span.start + at + stride, span.stop))
+            bounds = starts[at : at + stride + 1]
             gradients = products[:, bounds[0] : bounds[-1]]
             gradients = np.ascontiguousarray(gradients) if mix is None else mix @ gradients
             penalty = weighting.pieces, *weighting.of(part)[:2]

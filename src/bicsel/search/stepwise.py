@@ -3,16 +3,13 @@
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import Models
-from bicsel.engine.quadratic import Quadratic
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import Models, Quadratic, WorkingSet
 from bicsel.kernels.moves import BETTER
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import Candidates, SearchResult
 from bicsel.search.subsets import SubsetSearch, one_move_from, scored
-from bicsel.support.arrays import Ints
-from bicsel.support.watch import Watch
+from bicsel.support import Ints, Watch
 
 
 def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:

@@ -3,16 +3,12 @@
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine.models import BASE_MODEL, Model, Models
-from bicsel.engine.newton import EXACT, Fit
-from bicsel.engine.quadratic import Quadratic
-from bicsel.engine.working_set import WorkingSet
+from bicsel.engine import BASE_MODEL, EXACT, Fit, Model, Models, Quadratic, WorkingSet
 from bicsel.kernels.moves import BETTER, explore, neighbours
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import Candidates, Scored, SearchResult
-from bicsel.support.arrays import Ints
-from bicsel.support.watch import Watch
+from bicsel.support import Ints, Watch
 
 
 class SubsetSearch:
@@ -34,7 +30,7 @@ class SubsetSearch:
 
     @property
     def found(self) -> Models:
-        return self.best.take(np.flatnonzero(self.scores < np.inf))
+        return self.best.take((self.scores < np.inf).nonzero()[0])
 
     def score(self, model: Model) -> float:
         return self.scoring.score_fit(self.working.refit(model))
@@ -78,10 +74,8 @@ class SubsetSearch:
         self.scores, self.best = scores, Models(quadratic.terms, sizes)
         if not count:
             return True
-        effort = EFFORT.walk_margin * scoring.price, depth, EFFORT.walk_work
-        finished = explore(
-            *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule, starts, *effort, scores, sizes
-        )
+        effort, charges = (EFFORT.walk_margin * scoring.price, depth, EFFORT.walk_work), scoring.charges_of(quadratic)
+        finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
         if quadratic.is_exact:
             self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
         return finished
@@ -115,7 +109,7 @@ class SubsetSearch:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
         fit = working.refit(self.leader, EXACT)
         if candidates is None:
-            sizes = np.concatenate([*map(quadratic.sizes_of, (self.found, *self.others))])
+            sizes = np.concatenate([*map(quadratic.sizes_of, (self.best, *self.others))])  # an empty row is the base
             candidates = Candidates(Models(quadratic.terms, sizes), in_order=False)
         reason = "the time limit was reached" if self.watch.cut_short and not proven else reason
         score = float(scoring.shown(scoring.score_fit(fit)))

@@ -41,9 +41,11 @@ def share(size: int) -> int:
 
 
 def require_vectors(rows: int, columns: int, per_row: int = 28) -> None:
-    """What any search holds in this process. The bytes are a little under what was measured, to refuse no job that fits."""
+    """What any search holds in this process. The bytes are under what was measured, to refuse no job that fits."""
+    if (needed := rows * per_row + 150 * columns) <= _SURELY_FITS:
+        return
     require(
-        rows * per_row + 150 * columns,
+        needed,
         f"A selection on {rows:,} rows and {columns:,} columns",
         "The columns may lie on disk or on a cluster, but the response and a few vectors of its length must fit here. "
         "Run it on a larger machine, select on a sample of the rows, or merge equal rows and give counts.",

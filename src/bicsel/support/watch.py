@@ -13,8 +13,7 @@ class Watch:
 
     def __init__(self, progress: bool | Callable[[str, float], None] | None, time_limit: float | None = None) -> None:
         self.progress, self.time_limit = progress, time_limit
-        self.started = time.monotonic()
-        self.cut_short = False
+        self.started, self.cut_short = time.monotonic(), False
         self._bar: Any = None
 
     @property

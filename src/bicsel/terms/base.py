@@ -3,16 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from bicsel.data.table import Table
+from bicsel.data import Table
+from bicsel.design.base import Design
 from bicsel.io.vectors import Vector
 from bicsel.options.options import Options
-from bicsel.support.arrays import Floats, Ints
+from bicsel.support import Floats, Ints
 from bicsel.terms.recipe import Column
-
-if TYPE_CHECKING:  # a kind imports its design only in `of`, so that a prediction needs no compiler
-    from bicsel.design.base import Design
 
 Shape = Literal["linear", "smooth", "factor", "group"]
 
@@ -23,12 +21,12 @@ class Expansion(ABC):
     nested = False  # whether any prefix of a term's columns may enter, and not only all of them
     described = ""  # for a methods section, if the kind needs a sentence there
 
-    def __init__(self, design: "Design", positions: Ints) -> None:
+    def __init__(self, design: Design, positions: Ints) -> None:
         self.design, self.positions = design, positions
 
     @classmethod
     @abstractmethod
-    def of(cls, table: Table, numbers: "Design", options: Options) -> Self | None:
+    def of(cls, table: Table, numbers: Design, options: Options) -> Self | None:
         """For those columns of the table that are of this kind, if any are. `numbers` reads its numeric ones."""
 
     @abstractmethod

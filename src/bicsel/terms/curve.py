@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bicsel.data.table import Table
+from bicsel.data import Table
+from bicsel.design.base import Design
 from bicsel.errors import InputError, PredictionWarning
 from bicsel.io.vectors import Vector
 from bicsel.options.options import Options
-from bicsel.support.arrays import Floats
-from bicsel.support.words import counted
+from bicsel.support import Floats, counted
 from bicsel.terms.base import Expansion, Shape
 from bicsel.terms.number import Number
 from bicsel.terms.recipe import Column, Spline
 
-if TYPE_CHECKING:
-    from bicsel.design.base import Design
+if TYPE_CHECKING:  # it is imported only in `of`, so that a prediction needs no compiler
     from bicsel.design.splines import Splines
 
 LARGEST_CHOSEN = 9  # columns, where the criterion picks each curve's size
@@ -29,7 +28,7 @@ class Curve(Expansion):
     design: "Splines"
 
     @classmethod
-    def of(cls, table: Table, numbers: "Design", options: Options) -> Self | None:
+    def of(cls, table: Table, numbers: Design, options: Options) -> Self | None:
         if not len(table.smooth):
             return None
         from bicsel.design.splines import SplineLayout
@@ -96,10 +95,6 @@ def _curves(name: str, spline: Spline, values: Floats) -> Floats:
     if len(beyond):
         if spline.order > 1:
             expansion[beyond] += (values - inside)[beyond, None] * curves(inside[beyond], nu=1)
-        warnings.warn(
-            f"In {counted(len(beyond), 'row')}, {name!r} is outside its training range ({low:g} to {high:g}); "
-            "its curve is continued as a straight line.",
-            PredictionWarning,
-            stacklevel=2,
-        )
+        where = f"In {counted(len(beyond), 'row')}, {name!r} is outside its training range ({low:g} to {high:g})"
+        warnings.warn(f"{where}; its curve is continued as a straight line.", PredictionWarning, stacklevel=2)
     return expansion

@@ -2,33 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from bicsel.data.table import Table
+from bicsel.data import Table
+from bicsel.design.base import Design
+from bicsel.design.factors import Factors
 from bicsel.errors import InputError
 from bicsel.io.text import MISSING_MARKS
 from bicsel.io.vectors import Vector, as_labels, as_text
 from bicsel.options.options import Options
-from bicsel.support.arrays import Floats
-from bicsel.support.words import listed, row_name
+from bicsel.support import Floats, listed, row_name
 from bicsel.terms.base import Expansion, Shape
 from bicsel.terms.recipe import Column
-
-if TYPE_CHECKING:
-    from bicsel.design.base import Design
 
 
 class Factor(Expansion):
     levels: list[tuple[str, ...]]
 
     @classmethod
-    def of(cls, table: Table, numbers: "Design", options: Options) -> Self | None:
+    def of(cls, table: Table, numbers: Design, options: Options) -> Self | None:
         if not table.factors:
             return None
-        from bicsel.design.factors import Factors
-
         factors = cls(Factors(list(table.factors.values())), np.array(list(table.factors)))
         factors.levels = [tuple(labels.levels) for labels in table.factors.values()]
         return factors
@@ -46,7 +42,7 @@ class Factor(Expansion):
 
     @staticmethod
     def expand(column: Column, values: Vector, unseen: Counter[str] | None = None) -> Floats:
-        """A level that the model has not seen is an error; or it gets the training mean, and is counted in `unseen`."""
+        """A new level is an error; or it gets the training mean, and is counted in `unseen`."""
         labels = as_text(as_labels(values))
         levels = column.levels or ()
         place = {level: index for index, level in enumerate(levels)}
@@ -67,8 +63,8 @@ class Factor(Expansion):
             if unseen is None:
                 row = np.argmax(rows == new)
                 raise InputError(
-                    f"Column {column.name!r} has the level {labels.levels[labels.codes[row]]!r} in {row_name(row)}, which "
-                    f"the model has not seen. Change it to one that it knows: {listed(levels)}."
+                    f"Column {column.name!r} has the level {labels.levels[labels.codes[row]]!r} in {row_name(row)}, "
+                    f"which the model has not seen. Change it to one that it knows: {listed(levels)}."
                 )
             unseen[column.name] += int(np.count_nonzero(rows == new))
         return table[rows]

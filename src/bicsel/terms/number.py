@@ -2,27 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from bicsel.data.table import Table
+from bicsel.data import Table
+from bicsel.design.base import Design
 from bicsel.errors import InputError
 from bicsel.io.text import require_numbers
 from bicsel.io.vectors import Vector, as_floats
 from bicsel.options.options import Options
-from bicsel.support.arrays import Floats
-from bicsel.support.words import row_name
+from bicsel.support import Floats, row_name
 from bicsel.terms.base import Expansion, Shape
 from bicsel.terms.recipe import Column
-
-if TYPE_CHECKING:
-    from bicsel.design.base import Design
 
 
 class Number(Expansion):
     @classmethod
-    def of(cls, table: Table, numbers: "Design", options: Options) -> Self | None:
+    def of(cls, table: Table, numbers: Design, options: Options) -> Self | None:
         positions = table.number_positions
         if not table.factors and not len(table.smooth):
             return cls(numbers, positions)

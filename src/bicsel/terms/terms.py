@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bicsel.data.table import Table
+from bicsel.data import Table
 from bicsel.design.base import starts_of
 from bicsel.design.composite import Grouped
 from bicsel.design.storage import design_for, side_by_side
 from bicsel.options.options import Options
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 from bicsel.terms import EXPANSIONS
 from bicsel.terms.base import Expansion, Shape
 

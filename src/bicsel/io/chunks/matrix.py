@@ -10,7 +10,7 @@ import numpy as np
 
 from bicsel.io.chunks.schedulers import Task
 from bicsel.io.chunks.stores import Beside, Store
-from bicsel.support.arrays import Flags, Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ from itertools import groupby, islice
 from typing import Any, Protocol
 
 from bicsel.errors import InputError
-from bicsel.support import parallel
-from bicsel.support.extras import require
+from bicsel.support import parallel, require
 from bicsel.version import __version__
 
 RESULTS = 1 << 26  # bytes of results that may wait in this process

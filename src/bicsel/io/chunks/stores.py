@@ -11,7 +11,7 @@ import numpy as np
 
 from bicsel.errors import InputError
 from bicsel.io.chunks.schedulers import Dask, Scheduler, Task, Threads
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 CHUNK = 1 << 22  # values, where the size is ours to choose
 

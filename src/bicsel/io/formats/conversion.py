@@ -8,43 +8,37 @@ import polars as pl
 from bicsel.errors import InputError
 from bicsel.io import cells
 from bicsel.io.formats.layout import matching
-from bicsel.io.formats.options import FileOptions
 from bicsel.io.text import MISSING_MARKS
-from bicsel.support import parallel
-from bicsel.support.arrays import Flags
 
-_SAMPLE_ROWS, _SAMPLE_CELLS = 100, 100_000
+_SAMPLE_ROWS = 100
 _BATCH_CELLS = 1_000_000
 _TRUTH = {"true": True, "false": False}
 _MARKS = {"point": ".", "comma": ","}
 
 
-def convert(
-    frame: pl.DataFrame, options: FileOptions, as_text: Sequence[str], semicolons: bool = False
-) -> pl.DataFrame:
+def convert(frame: pl.DataFrame, decimal: str | None, date_order: str | None, as_text: Sequence[str]) -> pl.DataFrame:
+    if not frame.height or pl.String not in set(map(type, frame.dtypes)):
+        return frame
     columns = dict(zip(frame.columns, frame.get_columns(), strict=True))
     spared = matching(frame.columns, as_text)
     names = [name for name, kind in zip(columns, frame.dtypes, strict=True) if kind == pl.String and name not in spared]
-    if not names or not frame.height:
+    if not names:
         return frame
-    rows = min(max(_SAMPLE_CELLS // len(names), 5), _SAMPLE_ROWS)
-    heads = _trimmed(pl.concat([columns[name].head(rows) for name in names], rechunk=True))
-    decimal = options.decimal or _decimal_mark(heads, semicolons)
+    heads = _trimmed(pl.concat([columns[name].head(_SAMPLE_ROWS) for name in names], rechunk=True))
+    decimal = decimal or decimal_mark(heads)
     has_words = (~heads.str.contains(r"(?i)\d|^(true|false|[+-]?inf(inity)?)$")).fill_null(False).to_numpy()
     names = [names[at] for at in np.flatnonzero(~has_words.reshape(len(names), -1).any(axis=1)).tolist()]
+    # Plain numbers are read many columns at a time, since a file may have 200,000 with an "NA" in each.
     step = max(1, _BATCH_CELLS // frame.height)
-
-    def read(batch: list[str]) -> None:
-        """Many columns at a time, since a file may have 200,000 with an "NA" in each."""
-        numbers, is_odd = _plain_numbers(pl.concat([columns[name] for name in batch]), len(batch), decimal)
-        for index, (name, odd) in enumerate(zip(batch, is_odd.tolist(), strict=True)):
-            if not odd:
-                columns[name] = numbers.slice(index * frame.height, frame.height).rename(name)
-            elif (values := _spelled(_trimmed(columns[name]), decimal, options.date_order)) is not None:
-                columns[name] = values.rename(name)
-
-    with parallel.using(None):
-        parallel.spread(read, [names[start : start + step] for start in range(0, len(names), step)])
+    for batch in (names[start : start + step] for start in range(0, len(names), step)):
+        text = _trimmed(pl.concat([columns[name] for name in batch], rechunk=True))
+        numbers = cells.plain_numbers(text, _MARKS[decimal or "point"]).rechunk()
+        unread = (numbers.is_null() & text.is_not_null()).to_numpy().reshape(len(batch), -1)
+        for index, name in enumerate(batch):
+            rows = index * frame.height, frame.height
+            values = _spelled(text.slice(*rows), decimal, date_order) if unread[index].any() else numbers.slice(*rows)
+            if values is not None:
+                columns[name] = values.alias(name)
     return pl.DataFrame(list(columns.values()))
 
 
@@ -54,7 +48,7 @@ def _trimmed(text: pl.Series) -> pl.Series:
     return text.to_frame().select(pl.when(~cell.str.to_lowercase().is_in(MISSING_MARKS)).then(cell)).to_series()
 
 
-def _decimal_mark(text: pl.Series, semicolons: bool) -> str | None:
+def decimal_mark(text: pl.Series, semicolons: bool = False) -> str | None:
     """The convention of these cells, if they show one and not the other."""
     if not (semicolons or text.str.contains(",", literal=True).any()):
         return None
@@ -65,19 +59,6 @@ def _decimal_mark(text: pl.Series, semicolons: bool) -> str | None:
     for cell in text.filter(text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")) if semicolons else ():
         raise InputError(f"In a file with semicolons, {cell!r} has two readings. Give --decimal point or comma.")
     return None
-
-
-def _plain_numbers(text: pl.Series, count: int, decimal: str | None) -> tuple[pl.Series, Flags]:
-    """From `count` columns end to end: their numbers, and which of them have a cell that is no plain number."""
-    mark, is_odd = _MARKS[decimal or "point"], np.zeros(count, bool)
-    numbers = cells.plain_numbers(text, mark)
-    unread = (numbers.is_nan().fill_null(True) & text.is_not_null()).arg_true()
-    if len(unread):  # few as a rule, so only these are trimmed
-        rest = _trimmed(text.gather(unread))
-        found = cells.plain_numbers(rest, mark)
-        is_odd[unread.filter(found.is_null() & rest.is_not_null()).to_numpy() // (len(text) // count)] = True
-        numbers = numbers.scatter(unread, found)
-    return numbers, is_odd
 
 
 def _spelled(text: pl.Series, decimal: str | None, date_order: str | None) -> pl.Series | None:

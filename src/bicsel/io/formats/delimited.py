@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin. Every cell is read as text, and `conversion` gives the columns their types."""
+"""CSV, TSV and their kin. What is not a plain number is read as text, to which `conversion` gives a type."""
 
 import codecs
 import io
@@ -12,10 +12,11 @@ import polars as pl
 
 from bicsel.errors import InputError
 from bicsel.io.formats import layout
-from bicsel.io.formats.conversion import convert
+from bicsel.io.formats.conversion import convert, decimal_mark
 from bicsel.io.formats.quoting import boundaries, standard_quoting
 from bicsel.io.formats.reader import File
-from bicsel.support.words import counted
+from bicsel.io.text import MISSING_MARKS
+from bicsel.support import counted
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;|,"  # the first wins a tie, as a comma may also be a decimal mark
@@ -36,23 +37,43 @@ def read(file: File) -> pl.DataFrame:
     header = layout.find_header(rows, options.header_row, file.notes)
     rows, start = rows[header.first_data_row :], starts[header.first_data_row]
     names = layout.name_columns(_widened(header.names, [row for row in rows if len(row) > 1 or row[0]]))
+    sample = pl.Series([cell for row in rows if len(row) == len(names) for cell in row], dtype=pl.String)
+    decimal = options.decimal or decimal_mark(sample, semicolons=separator == ";")
+    numbers = {} if decimal == "comma" else _plain_columns(sample, names, layout.matching(names, file.as_text))
     room = max([len(names), *map(len, rows)]) + 1  # for separators left at the ends of lines
     try:
-        cells = _cells(memoryview(text)[start:], separator, room)
-    except pl.exceptions.PolarsError as error:
+        cells = _cells(text, separator, names, numbers, text.count(b"\n", 0, start))
+    except pl.exceptions.PolarsError:  # some later line is not like the first ones, so nothing is assumed
         _require_even_rows(text, start, separator, len(names), room)
-        raise InputError(f"Cannot read {file.title}: {str(error).splitlines()[0]}") from error
-    spare = [cells.drop_in_place(name) for name in cells.columns[len(names) :]]
-    if cells.to_series(-1).has_nulls() or any(column.count() for column in spare):  # polars pads a short row
-        _require_even_rows(text, start, separator, len(names), room)
-    cells.columns = names
-    return convert(layout.trim(cells, file.notes), options, file.as_text, semicolons=separator == ";")
+        cells = _text_cells(text[start:], separator, room)[:, : len(names)]
+        cells.columns = names
+    else:
+        if cells.to_series(-1).has_nulls():  # polars pads a short row without a word
+            _require_even_rows(text, start, separator, len(names), room)
+    return convert(layout.trim(cells, file.notes), decimal, options.date_order, file.as_text)
 
 
-def _cells(text: bytes | memoryview, separator: str, width: int) -> pl.DataFrame:
-    """The one parser. polars takes the width from the first line, so it is given one to skip."""
-    first = separator.join(map(str, range(width))).encode() + b"\n"
-    return pl.read_csv(b"".join([first, text]), separator=separator, infer_schema=False)
+def _cells(text: bytes, separator: str, names: list[str], numbers: dict[str, str], skipped: int) -> pl.DataFrame:
+    """The one parser. `numbers` are the columns to read as such, each with its mark of a missing value."""
+    schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
+    marks = numbers if any(numbers.values()) else None
+    return pl.read_csv(
+        text, has_header=False, separator=separator, skip_lines=skipped, schema=schema, null_values=marks
+    )
+
+
+def _text_cells(text: bytes, separator: str, width: int) -> pl.DataFrame:
+    """Of lines with up to `width` cells. polars takes the width from the first line, so it is given one."""
+    names = list(map(str, range(width)))
+    return _cells(separator.join(names).encode() + b"\n" + text, separator, names, {}, 0)[1:]
+
+
+def _plain_columns(sample: pl.Series, names: list[str], as_text: set[str]) -> dict[str, str]:
+    """From whole rows end to end: the columns that hold plain numbers, but for the commonest mark of a gap."""
+    is_word = sample.cast(pl.Float64, strict=False).is_null() & (sample != "")
+    mark = sample.filter(is_word & sample.str.to_lowercase().is_in(MISSING_MARKS)).mode().sort().first() or ""
+    odd = np.flatnonzero((is_word & (sample != mark)).to_numpy()) % len(names)
+    return dict.fromkeys(set(names) - as_text - {names[at] for at in np.unique(odd)}, str(mark))
 
 
 def _utf8(content: bytes, encoding: str | None) -> bytes:
@@ -91,7 +112,7 @@ def _sample(top: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     separators, ends = boundaries(top, separator)
     lines = np.frombuffer(top, np.uint8)[: ends.max(initial=-1) + 1].copy()
     lines[separators[separators < len(lines)]] = ord("\n")
-    cells = _cells(lines.tobytes(), separator, 1).to_series().str.strip_chars().fill_null("").to_list()
+    cells = _text_cells(lines.tobytes(), separator, 1).to_series().str.strip_chars().fill_null("").to_list()
     counts = np.searchsorted(separators, ends) + np.arange(1, len(ends) + 1)
     return [cells[first:last] for first, last in pairwise([0, *counts])], [0, *(ends + 1).tolist()]
 

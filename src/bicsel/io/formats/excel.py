@@ -9,8 +9,7 @@ from bicsel.errors import InputError
 from bicsel.io.formats import layout
 from bicsel.io.formats.conversion import convert
 from bicsel.io.formats.reader import File
-from bicsel.support import extras
-from bicsel.support.words import listed
+from bicsel.support import extras, listed
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it prints a line for each empty column
 
@@ -37,7 +36,7 @@ def read(file: File) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise InputError(f"Cannot read the workbook: {str(error).splitlines()[0]}.") from error
     frame.columns = layout.name_columns(header.names)
-    return convert(layout.trim(frame, notes), options, file.as_text)
+    return convert(layout.trim(frame, notes), options.decimal, options.date_order, file.as_text)
 
 
 def _choose_sheet(book: Any, wanted: str | None, notes: list[str]) -> str:

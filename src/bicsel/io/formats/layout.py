@@ -12,7 +12,7 @@ import polars as pl
 from bicsel.errors import InputError
 from bicsel.io.names import ArrayNames, require_distinct
 from bicsel.io.text import MISSING_MARKS
-from bicsel.support.words import counted, listed
+from bicsel.support import counted, listed
 
 SAMPLE_ROWS = 60
 _SAMPLE_COLUMNS = 200

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from bicsel.errors import InputError
 from bicsel.io.formats import FORMATS
 from bicsel.options.options import option
-from bicsel.support.checks import require_count
+from bicsel.support import require_count
 
 
 @dataclass(frozen=True)

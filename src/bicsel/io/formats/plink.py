@@ -1,6 +1,7 @@
 """PLINK's .bed, .bim and .fam files, with a table of phenotypes and covariates joined by sample ID."""
 
 import os
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,15 @@ import numpy as np
 import polars as pl
 
 from bicsel.errors import InputError
+from bicsel.io.chunks import stores
 from bicsel.io.chunks.matrix import Chunks
-from bicsel.io.chunks.plink import BedStore, bed_reader
-from bicsel.io.chunks.schedulers import scheduler_for
+from bicsel.io.chunks.schedulers import Scheduler, Task, scheduler_for
 from bicsel.io.formats.reader import File
 from bicsel.io.matrices import Matrix
 from bicsel.io.names import Finder
 from bicsel.io.sources import MatrixAndTable, as_source
 from bicsel.io.vectors import label_text
-from bicsel.support.files import StrPath
-from bicsel.support.words import listed
+from bicsel.support import Ints, StrPath, listed, require
 
 ID_NAMES = ("IID", "#IID", "iid", "sample_id", "sample", "ID", "id")
 FAMILY_NAMES = ("FID", "#FID", "fid")
@@ -113,3 +113,30 @@ def _joined(ids: pl.DataFrame, given: Any, sample_id: str | None) -> pl.DataFram
             f"({listed(ids['IID'].to_list())})."
         )
     return frame.select(pl.all().gather(places)).drop(*keys.values(), "IID", strict=False)
+
+
+class BedStore(stores.Store):
+    """A strip is a run of variants, and a value is the count of a variant's first allele."""
+
+    def __init__(self, path: str, samples: int, variants: int, scheduler: Scheduler) -> None:
+        self.file, self.scheduler = (path, samples, variants), scheduler
+        self.row_starts = np.array([0, samples])
+        self.column_starts = stores.cuts(variants, max(stores.CHUNK // 4 // samples, 8))
+
+    def read(self, band: int, columns: Ints) -> Task:
+        return Task(partial(read_variants, self.file, columns))
+
+
+def bed_reader() -> Any:
+    return require("bed_reader", "Reading PLINK files", "bed-reader")
+
+
+@lru_cache(maxsize=4)
+def _opened(path: str, samples: int, variants: int) -> Any:
+    """It holds no file open, only an index of the variants that is slow to make for each chunk."""
+    return bed_reader().open_bed(path, samples, variants, num_threads=1, skip_format_check=True)
+
+
+def read_variants(file: tuple[str, int, int], columns: Ints) -> np.ndarray:
+    with stores.reading(file[0]):
+        return _opened(*file).read(np.s_[:, columns], dtype="float32", order="F")

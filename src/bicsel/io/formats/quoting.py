@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.support.arrays import Ints
+from bicsel.support import Ints
 
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 

@@ -4,20 +4,22 @@ import glob
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import PurePath
 from typing import Any
 
+from polars.exceptions import PolarsError
+
 from bicsel.errors import InputError
 from bicsel.io.formats import FORMATS
 from bicsel.io.formats.options import FileOptions
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
-from bicsel.support import memory
-from bicsel.support.files import StrPath, read_bytes
+from bicsel.support import StrPath, memory, read_bytes
 
 _BY_SUFFIX = {suffix: name for name, kind in FORMATS.items() for suffix in kind.suffixes}
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}  # by the first bytes
@@ -35,7 +37,8 @@ class File:
 
     def open(self) -> Source:
         self.options.check(self.format)
-        source = as_source(import_module(f"bicsel.io.formats.{FORMATS[self.format].module}").read(self))
+        with reading(self.title):
+            source = as_source(import_module(f"bicsel.io.formats.{FORMATS[self.format].module}").read(self))
         if not source.rows:
             raise InputError(f"There is no data in {self.title}: it has column names but no rows.")
         return source
@@ -82,6 +85,14 @@ class File:
         if not content or content.isspace():
             raise InputError(f"There is no data in {self.title}: it is empty.")
         return content, name
+
+
+@contextmanager
+def reading(title: str) -> Iterator[None]:
+    try:
+        yield
+    except (PolarsError, OSError) as error:
+        raise InputError(f"Cannot read {title}: {str(error).splitlines()[0]}") from error
 
 
 def _suffix(path: StrPath) -> str:

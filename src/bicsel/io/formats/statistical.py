@@ -7,8 +7,7 @@ import polars as pl
 
 from bicsel.errors import InputError
 from bicsel.io.formats.reader import File
-from bicsel.support import extras
-from bicsel.support.words import listed
+from bicsel.support import extras, listed
 
 _READERS = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "sas-transport": "read_xport"}
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bicsel.errors import InputError
-from bicsel.support.files import StrPath, replacing
+from bicsel.support import StrPath, replacing
 
 Drawing = Callable[[Axes], object]
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "bicsel", "font.size": 9}

@@ -12,7 +12,7 @@ from bicsel.model.prediction import expand
 from bicsel.model.record import Record
 from bicsel.output import curves
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, label, legend_above, name_rows
-from bicsel.support.arrays import Columns, Floats, Ints
+from bicsel.support import Columns, Floats, Ints
 
 MOST_POINTS = 800
 DOTS: dict[str, Any] = {"marker": ".", "linestyle": "", "color": MUTED, "markersize": 5, "markeredgewidth": 0}

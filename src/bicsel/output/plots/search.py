@@ -7,7 +7,7 @@ from scipy.optimize import isotonic_regression
 
 from bicsel.model.record import Record
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, label, legend_above, say_empty
-from bicsel.support.arrays import Columns, Floats
+from bicsel.support import Columns, Floats
 
 MOST_LABELLED = 10
 

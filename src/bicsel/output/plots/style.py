@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from bicsel.support.words import printable
+from bicsel.support import printable
 
 MAIN, ACCENT, MUTED = "#1f5f99", "#c8501e", "#9aa3ab"
 

@@ -8,8 +8,7 @@ from bicsel.model.record import Record
 from bicsel.output.estimates import tidy
 from bicsel.output.frames import rows_of
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, legend_above, name_rows, say_empty
-from bicsel.support.arrays import Columns, Floats
-from bicsel.support.words import counted
+from bicsel.support import Columns, Floats, counted
 
 MOST_ROWS = 20
 

@@ -15,8 +15,7 @@ from bicsel.output.export import is_numeric, shown
 from bicsel.output.frames import rows_of, to_columns
 from bicsel.output.plots import Drawing, as_svg, terms
 from bicsel.output.report import wording
-from bicsel.support.arrays import Columns
-from bicsel.support.files import StrPath, replacing
+from bicsel.support import Columns, StrPath, replacing
 
 OPEN_ROWS, MOST_ROWS = 15, 300  # of a table: at first sight, and after unfolding it
 MOST_CURVES = 8
@@ -46,7 +45,7 @@ def write_report(
     path: StrPath, record: Record, options: Options, described: list[str],
     alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, drawing: Callable[..., Drawing],
 ) -> None:  # fmt: skip
-    """`described` has a sentence on each kind of term. `drawing` takes the name of a plot, and its term if it needs one."""
+    """`described` has a sentence on each kind of term. `drawing` takes a plot's name, and any term."""
     runners_up, worth, cost_criterion = alternatives
     likely = len(terms.likely_rows(chances)["term"])
     environment = jinja2.Environment(

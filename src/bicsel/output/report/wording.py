@@ -9,8 +9,7 @@ from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record
 from bicsel.options.methods import PENALTIES, Penalty
 from bicsel.options.options import Options
-from bicsel.support.arrays import Columns
-from bicsel.support.words import counted
+from bicsel.support import Columns, counted
 
 LIKELY, DOUBTFUL = 0.9, 0.25
 MOST_NAMED = 8

@@ -1,24 +1,53 @@
-"""The partitions of a Dask frame as a store."""
+"""A Dask frame as a `Source`, and its partitions as a store."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from dask.dataframe.dispatch import concat
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_integer_dtype
 
 from bicsel.errors import InputError
+from bicsel.io.chunks.matrix import Chunks
 from bicsel.io.chunks.schedulers import Dask, Task
 from bicsel.io.chunks.stores import Store
-from bicsel.support.arrays import Ints
+from bicsel.io.frames import FrameSource
+from bicsel.io.matrices import Matrix
+from bicsel.io.source import Source
+from bicsel.support import Ints
+
+
+class DaskFrame(Source):
+    """Reading one column of a Dask frame computes all of it, so the columns `soon` are fetched in the first pass."""
+
+    library = "pandas"
+
+    def __init__(self, frame: Any, soon: Iterable[str]) -> None:
+        frame = frame.to_frame() if frame.ndim == 1 else frame
+        self.empty = FrameSource(frame._meta)
+        self.names, wanted = self.empty.names, set(soon)
+        fetch = {0, *self.irregular(), *(index for index, name in enumerate(self.names) if name in wanted)}
+        self.partitions = Partitions(frame, sorted(fetch) if self.names else [])
+        self.rows = int(self.partitions.row_starts[-1])
+
+    def irregular(self) -> list[int]:
+        kinds, tests = self.empty.frame.dtypes.tolist(), (is_float_dtype, is_integer_dtype, is_bool_dtype)
+        return [at for at in self.empty.irregular() if kinds[at] == "category" or not any(t(kinds[at]) for t in tests)]
+
+    def series(self, index: int) -> Any:
+        fetched = self.partitions.fetched
+        return fetched[index] if index in fetched else self._block(np.array([index]))[0].column(0)
+
+    def _block(self, indices: Ints) -> tuple[Matrix, Ints]:
+        return Matrix(Chunks.of(FrameStore(self.partitions, indices))), indices
 
 
 class Partitions:
     """One pass finds their lengths and brings back some whole columns, such as the response."""
 
     def __init__(self, frame: Any, fetch: list[int]) -> None:
-        from dask.dataframe.dispatch import concat
-
         self.tasks, self.scheduler = frame.to_delayed(), Dask()
         groups = ([Task(partial(_survey, fetch), (task,))] for task in self.tasks)
         lengths, self.stamps, parts = zip(*self.scheduler.totals(groups, 0, 0), strict=True)
