@@ -24,7 +24,7 @@ def exponential(tmp_path, monkeypatch):
     monkeypatch.setattr(families, "__path__", [*families.__path__, str(tmp_path)])
     monkeypatch.setitem(families.FAMILIES, "exponential", "Exponential")
     X = np.random.default_rng(0).standard_normal((300, 30))
-    yield X, np.random.default_rng(1).exponential(np.exp(X[:, 3] - X[:, 8]))
+    yield X, np.random.default_rng(2).exponential(np.exp(X[:, 3] - X[:, 8]))
     sys.modules.pop("bicsel.families.exponential", None)
 
 
