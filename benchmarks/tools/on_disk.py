@@ -8,7 +8,8 @@ import resource
 import bicsel
 from benchmarks.tools.usage import measured
 from bicsel.design.chunked import Chunked
-from bicsel.io.formats import parquet, plink
+from bicsel.io.chunks import row_groups
+from bicsel.io.formats import plink
 
 
 def search(path, scheduler=None):
@@ -27,7 +28,7 @@ def count_reads(module, name):
 
 def alone(path, small):
     search(small)
-    sizes = count_reads(plink, "read_variants") if path.endswith(".bed") else count_reads(parquet, "read_band")
+    sizes = count_reads(plink, "read_variants") if path.endswith(".bed") else count_reads(row_groups, "read_band")
     with measured() as cost:
         terms, values = search(path)
     return cost | {"terms": terms, "passes": sum(sizes) / values}

@@ -10,7 +10,8 @@ from scale_cases import FAMILIES, assert_same, frame_case, matrix_case, write_pa
 
 import bicsel
 from bicsel.cli import main
-from bicsel.io.formats import parquet, plink
+from bicsel.io.chunks import row_groups
+from bicsel.io.formats import plink
 from bicsel.support import memory
 
 
@@ -43,7 +44,7 @@ def test_parquet(tmp_path, family, options, nothing_held):
 def test_gaussian_parquet_takes_under_two_passes(tmp_path, monkeypatch):
     X, y = matrix_case("gaussian", 3000)
     frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
-    sizes = count_values(monkeypatch, parquet, "read_band")
+    sizes = count_values(monkeypatch, row_groups, "read_band")
     assert_same(bicsel.select(bicsel.open_parquet(write_parquet(tmp_path, frame)), "y"), bicsel.select(frame, "y"))
     assert X.size <= sum(sizes) < 1.2 * X.size
 
