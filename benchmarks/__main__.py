@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import errors, peers, speed
+from benchmarks import broad, errors, peers, speed
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -17,6 +17,7 @@ SUITES = {
     "glm-speed": speed.glm,
     "glm-errors": errors.glm,
     "sparse": speed.sparse,
+    "broad": broad.run,
 }
 
 

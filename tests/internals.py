@@ -1,11 +1,13 @@
 """The few things that the engine's tests need and a `Selection` does not show."""
 
+from contextlib import ExitStack
 from unittest import mock
 
 import numpy as np
 
 import bicsel
 from bicsel.effort import EFFORT
+from bicsel.families.gaussian import Gaussian
 from bicsel.inference.candidates import scored_models
 
 
@@ -18,6 +20,14 @@ def effort(**limits):
 def no_local_search():
     """Leave branch and bound to find the winner. Handed the winner, it would hide a bound that cuts off too much."""
     return effort(walk_work=0.0, rounds=4)
+
+
+def normal_noise_only():
+    """Take the default's rivals away, for a test of what it does with sums of squares."""
+    stack = ExitStack()
+    stack.enter_context(effort(wild_offers=0))
+    stack.enter_context(mock.patch.object(Gaussian, "rivals", lambda *_: ()))
+    return stack
 
 
 def passes(selection):
@@ -36,5 +46,5 @@ def path(selection):
 
 
 def table(X, y, **options):
-    """The checked data, with its gaps settled."""
-    return bicsel.select(X, y, max_terms=0, **options)._result.problem.terms.table
+    """The checked data, with its gaps settled, by default by dropping their rows."""
+    return bicsel.select(X, y, max_terms=0, **{"missing": "drop"} | options)._result.problem.terms.table

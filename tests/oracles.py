@@ -47,15 +47,30 @@ def log_models(p, k):
     return np.maximum.accumulate(table)[np.minimum(k, p)]
 
 
-def criterion_score(name, deviance, d, k, *, n, p, base_rank=1, null=None, gaussian=True):
-    """The score of each model, infinite where the formula has no value."""
+def marginal(n, m, u, d):
+    g = np.maximum(n, ((1 - u) / d) / (u / (m - d)) - 1)
+    return np.where(d == 0, 0.0, m * np.log1p(g * u) - (m - d) * np.log1p(g) + 2 * np.log(g / n))
+
+
+def giants_of(selection):
+    """What its formula says of the giant effects, if there are any."""
+    parts, record = selection.record.parts, selection.record
+    return (parts["h"], record.deviance / record.null_deviance / parts["u"]) if "h" in parts else None
+
+
+def criterion_score(name, deviance, d, k, *, n, p, base_rank=1, null=None, gaussian=True, giants=None):
+    """The score of each model, infinite where the formula has no value. `giants` are their df and share left."""
     d, size = np.asarray(d, float), np.asarray(d, float) + base_rank
     with np.errstate(all="ignore"):
         fit = n * np.log(deviance / n) if gaussian else deviance
         if name == "marginal-bic" and gaussian:
             m, u = n - base_rank, deviance / null
-            g = np.maximum(n, ((1 - u) / d) / (u / (m - d)) - 1)
-            return np.where(d == 0, 0.0, m * np.log1p(g * u) - (m - d) * np.log1p(g)) + 2 * log_models(p, k)
+            fit = marginal(n, m, u, d)
+            if giants is not None:
+                h, left = giants
+                second = marginal(n, m, left, h) + marginal(n, m - h, u / left, d - h)
+                fit = np.where((d > h) & (u <= left), np.minimum(fit, second), fit)
+            return fit + 2 * log_models(p, k)
         if name in ("marginal-bic", "ebic"):
             return fit + d * math.log(n) + 2 * log_models(p, k)
         if name == "aicc":
@@ -236,18 +251,17 @@ def spline_basis(x, interior, order=4):
     return interpolate.BSpline.design_matrix(x, knots, order - 1).toarray()
 
 
-def term_charge(rank, n, p, m=None):
-    """What the default charges a whole term of this rank: noise pays it as rarely as one column pays log n.
-
-    With `m` spare rows the gain is m log(RSS ratio), whose law follows from F's; otherwise it is chi-square.
-    """
+def term_charge(rank, n, p):
+    """What the default charges a whole term of this rank: noise pays it as rarely as one column pays log n."""
     search = 2 * math.log(p)
-    if rank == 1 or m is None:
-        return stats.chi2.isf(stats.chi2.sf(math.log(n) + search, 1), rank) - search
-    if m <= rank:
-        return np.inf
-    chance = stats.f.sf(math.expm1((math.log(n) + search) / m) * (m - 1), 1, m - 1)
-    return m * math.log1p(stats.f.isf(chance, rank, m - rank) * rank / (m - rank)) - search
+    return stats.chi2.isf(stats.chi2.sf(math.log(n) + search, 1), rank) - search
+
+
+def wide_charge(total, d, k, n, m):
+    """C in the formula, for models whose terms' charges add up to `total`."""
+    share = np.clip(d / max(m, 1), 1e-300, 0.999)
+    growth = np.where(d > 0, -np.log1p(-share) * m / np.maximum(d, 1), 1)
+    return (total - k * math.log(n)) * growth - (d - k) * math.log(n)
 
 
 def curve_charges(most, n):

@@ -33,10 +33,12 @@ class Effort:
     path_terms: int = 5  # and this many terms past its best model,
     path_margin: float = 4  # and until its last models trail that by so many prices
     full_model_columns: int = 400  # up to which the full model is solved in a few milliseconds, as a bound or a start
+    trusted_share: float = 0.7  # a refit whose deviance is under this share of its estimate discredits the others
     fold_stride: int = 12  # points between looks at the held-out error, and how far past its minimum the path runs
 
     kernel_work: float = 1e9  # in one call of a kernel, which nothing can interrupt: a few tenths of a second
     walk_work: float = 1e9  # the same for the local search
+    walk_loads: float = 8  # but at least so many fits of a large leader from scratch, or no call would get anywhere
     rounds: int = 200  # of local search; each lowers the score, and a dozen is many
     walk_margin: float = 1.5  # prices by which a walk to larger or smaller models may trail before it turns
     proposals: int = 12  # refitted in each round where the quadratic only estimates; later ones rarely win
@@ -49,6 +51,12 @@ class Effort:
     restart_seeds: int = 6  # the best supports of such a path; the others lead to the same few optima
     cheap_pass: float = 1e6  # values; above this, a problem with ample rows gets shorter restarts
 
+    hopeless_margin: float = 2.0  # prices by which a rival noise model may trail and still get restarts and a proof
+    dense_terms: int = 16  # a batch in the search for dense models; fewer are within reach of a walk,
+    dense_share: float = 0.3  # as are effects that together explain less than this share
+    dense_df: int = 2000  # the largest such model; each of its fits takes about a second
+    dense_rounds: int = 30  # each adds a third, so this leaves room for those that are dropped again
+
     quick_proof_work: float = 6e6  # what method "auto" gives to a proof: a few milliseconds
     quick_proof_columns: int = 260  # past this, the first bound alone takes longer
     quick_saturated_columns: int = 20  # the same where the full model fits anything, and so bounds nothing
@@ -59,13 +67,17 @@ class Effort:
     slow_node_columns: int = 600  # from here one node can take seconds, and so runs on a thread
     runners_up: int = 5  # models that a proof keeps; each further one weakens its bound
 
+    settling_rounds: int = 8  # of searches that settle the weights' meaning or the complete rows; most need two
+    wild_offers: int = 12  # lots of far rows that are tried, each at the cost of a search
+
     enumerated_models: int = 1 << 13  # up to which listing them all is quicker than sampling
+    enumerated_refits: int = 1 << 9  # the same where each is a refit
     sampler_steps: int = 1024  # for each pass that the search made, since a harder search means a rougher posterior
     pool_columns: int = 64  # outside ones that the sampler sees singly; a step's cost grows with them
     whole_pool_columns: int = 100  # so few are simply all taken in
     delegates: int = 24  # columns that stand for all the others
     scouting: tuple[int, int] = (3, 6)  # short runs that look for other modes, and the models followed up from each
-    reweighted_models: int = 64  # refits that correct the sampler where the quadratic only estimates
+    refitted_entries: int = 50  # scored for real at one model of the sampler, where the quadratic only estimates
     stand_ins: int = 4  # outside terms scored exactly as each selected one's replacement
 
 

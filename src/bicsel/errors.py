@@ -1,4 +1,4 @@
-"""The one error that bad input raises, the one warning, and the engine's signal."""
+"""The one error that bad input raises, the warnings, and the engine's signal."""
 
 
 class InputError(ValueError):
@@ -7,6 +7,10 @@ class InputError(ValueError):
 
 class PredictionWarning(UserWarning):
     """A note on some rows of new data: they lie outside a curve's range, or lack a value."""
+
+
+class SearchWarning(UserWarning):
+    """A model that scores better than the selected one turned up later."""
 
 
 class NotFinite(Exception):

@@ -46,7 +46,7 @@ def test_flags_mean_what_the_options_mean(command, trial, flags, options):
 
 def test_notes_go_to_standard_error(command, trial):
     trial.with_columns(trial["dose"].shift(1)).write_csv("trial.csv")
-    result = command(*PLAIN)
+    result = command(*PLAIN, "--missing", "drop")
     assert "Dropped 1 row" in result.err
     assert "Dropped" not in result.out
 
@@ -84,7 +84,7 @@ def test_bad_input_gets_one_plain_line(command, trial, arguments, message):
 
 def test_advice_is_given_in_flags(command, trial):
     trial.with_columns(trial["dose"].shift(200)).write_csv("trial.csv")
-    assert "--missing impute" in command(*PLAIN, status=2).err
+    assert "--missing impute" in command(*PLAIN, "--missing", "error", status=2).err
 
 
 def test_hitters_gives_the_published_model(command, shared_data):

@@ -1,6 +1,7 @@
 """The exact search and every claim of a proof, against all subsets of random small problems.
 
-BICSEL_CASES sets how many problems are drawn, and BICSEL_FIRST_CASE the first seed.
+BICSEL_CASES sets how many problems are drawn, and BICSEL_FIRST_CASE the first seed. The default has normal noise
+here; `test_noise_enumeration.py` has its other noise models.
 """
 
 import itertools
@@ -18,6 +19,12 @@ import bicsel
 CASES = int(os.environ.get("BICSEL_CASES", 600))
 FIRST = int(os.environ.get("BICSEL_FIRST_CASE", 0))
 BATCH = 50
+
+
+@pytest.fixture(autouse=True)
+def normal_noise():
+    with internals.normal_noise_only():
+        yield
 
 
 def draw_columns(rng, n, p):
@@ -72,7 +79,8 @@ class Enumeration:
         counts = np.ones(len(y)) if counts is None else counts
         weights = np.ones(len(y)) if weights is None else weights
         self.rows = counts.sum()
-        self.effective_rows = (counts @ weights) ** 2 / (counts @ weights**2)
+        masses = np.bincount(np.unique(y, return_inverse=True)[1], counts)
+        self.tied = masses.max() if np.unique(y, return_counts=True)[1].max() > 2 else 0
         root = np.sqrt(counts * weights * self.rows / (counts @ weights))
 
         labels = np.arange(X.shape[1]) if groups is None else np.array(groups)
@@ -92,27 +100,46 @@ class Enumeration:
                 blocks.append(block)
         self.widths = np.array([block.shape[1] for block in blocks], int)
         self.distinct = len(np.unique(np.column_stack([X, y]), axis=0)) if len(blocks) > 1 else self.rows
+        sites = len(np.unique(X[:, np.concatenate([*self.members, np.flatnonzero(kept)]).astype(int)], axis=0))
+        is_continuous = len(set(y)) > max(self.distinct / 2, 2)
+        if criterion == "marginal-bic" and not (is_continuous and self.distinct in (sites, len(y))):
+            self.distinct = self.rows
         self.subsets = oracles.all_subsets(blocks, root * y - base @ (base.T @ (root * y)))
         self.scale = float(np.sum((root * y) ** 2))
 
-    def scores(self):
+    def scores(self, selection):
         subsets, n, width, rank = self.subsets, self.rows, self.widths.sum(), self.base_rank
         null, df, terms = subsets.deviance[0], subsets.df, subsets.terms
         interpolates = self.distinct <= width + rank
         if self.criterion == "marginal-bic":
-            n = min(self.effective_rows, self.distinct) if interpolates else self.effective_rows
+            n /= selection.noise.parameters.get("design_effect", 1)
+            n = min(n, self.distinct) if interpolates else n
         room = (self.distinct if interpolates else self.rows) - rank
         floor = np.where(interpolates & (df > room / 2), 1e-10 * null, 1e-27 * self.scale)
         deviance = np.maximum(np.where(subsets.deviance < 1e-21 * self.scale, 0, subsets.deviance), floor)
         p = len(self.widths)
-        scores = oracles.criterion_score(self.criterion, deviance, df, terms, n=n, p=p, base_rank=rank, null=null)
+        scores = oracles.criterion_score(
+            self.criterion,
+            deviance,
+            df,
+            terms,
+            n=n,
+            p=p,
+            base_rank=rank,
+            null=null,
+            giants=oracles.giants_of(selection),
+        )
         if self.criterion == "gcv":
             scores = n * np.log(scores)
         if self.criterion == "marginal-bic" and width > p:
-            each = np.array([oracles.term_charge(own, n, p, n - rank) for own in self.widths])
-            scores = scores + np.where(subsets.sizes > 0, each, 0).sum(axis=1) - df * math.log(n)
+            each = np.array([oracles.term_charge(own, n, p) for own in self.widths])
+            scores = scores + oracles.wide_charge(
+                np.where(subsets.sizes > 0, each, 0).sum(axis=1), df, terms, n, n - rank
+            )
         room = min(room, math.ceil(n - 1e-9) - rank)
         most_terms, most_df = oracles.size_limits(self.criterion, room, rank, width, self.max_terms)
+        if self.criterion == "marginal-bic" and self.tied and 20 * width > self.rows:
+            most_df = min(most_df, max(self.rows - 2 * self.tied, (self.rows - self.tied) // 2, 1))
         return np.where((terms == 0) | ((terms <= most_terms) & (df <= most_df)), scores, np.inf)
 
     def check(self, selection):
@@ -121,7 +148,7 @@ class Enumeration:
             assert selection.df == 0
             return
         assert selection.record.parts["p"] == len(self.widths)
-        scores = self.scores()
+        scores = self.scores(selection)
         at = self.subsets.index(self.widths * np.isin([members[0] for members in self.members], selection.support))
         assert scores[at] < np.inf
         assert selection.df == self.subsets.df[at]

@@ -206,7 +206,8 @@ def check_early_stop(seed):
         if name == "marginal-bic":
             rss = np.array([np.square(y - X[:, b != 0] @ np.linalg.lstsq(X[:, b != 0], y)[0]).sum() for b in within])
         scores = oracles.criterion_score(name, rss, k, k, n=n, p=p, null=y @ y)
-        selection = bicsel.select(X, y, method="lasso", criterion=name)
+        with internals.normal_noise_only():
+            selection = bicsel.select(X, y, method="lasso", criterion=name)
         assert selection.score == pytest.approx(scores.min(), abs=1e-6), name
         assert selection.support.tolist() == np.flatnonzero(within[scores.argmin()]).tolist()
 

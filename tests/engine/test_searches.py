@@ -71,9 +71,8 @@ def check_local_optimum(seed):
     true = rng.choice(p - 1, rng.integers(1, 6), replace=False)
     y = X[:, true] @ rng.uniform(0.5, 3, len(true)) - rng.choice([0, 2]) * X[:, true[0] + 1] + rng.standard_normal(n)
     name = ("marginal-bic", "ebic")[seed % 2]
-    selection = bicsel.select(X, y, criterion=name)
-    if any("Dropped" in note or "So strong" in note for note in selection.notes):
-        return
+    with internals.normal_noise_only():
+        selection = bicsel.select(X, y, criterion=name)
     chosen = selection.support.tolist()
     k, drops = len(chosen), [[j for j in chosen if j != gone] for gone in chosen]
     rss = [*best_additions(X, y, [chosen, *drops]), *(oracles.least_squares(X[:, model], y)[1] for model in drops)]
@@ -163,3 +162,28 @@ def test_a_wide_proof_is_cut_short_inside_a_node():
     assert not selection.proven
     assert selection.gap > 0
     assert selection.terms == ["x0", "x1", "x2"]
+
+
+@pytest.mark.parametrize(("n", "p", "k"), [(400, 150, 110), (900, 401, 260), (700, 1200, 80)])
+def test_a_dense_truth_is_found_at_every_width(n, p, k):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, p)) + rng.standard_normal((n, 1))
+    selection = bicsel.select(X, X[:, :k] @ rng.choice([-1, 1], k) + rng.standard_normal(n))
+    assert set(range(k)) <= set(selection.support)
+    assert len(selection.terms) <= k + 5
+
+
+@pytest.mark.parametrize("method", ["auto", "subset", "stepwise", "lasso", "scad", "mcp", "adaptive-lasso"])
+def test_no_noise_follows_a_separating_term_in(method):
+    X = np.random.default_rng(0).standard_normal((60, 13))
+    selection = bicsel.select(X, (np.exp(-X[:, 0]), np.ones(60)), method=method)
+    assert selection.terms == ["x0"]
+    assert selection.score <= selection.candidates["score"].min() + 0.01
+
+
+def test_times_that_differ_by_rounding_are_tied():
+    rng = np.random.default_rng(0)
+    x, age = rng.standard_normal(200), rng.uniform(40, 80, 200)
+    years = np.ceil(2 * rng.exponential(np.exp(-x))) / 4
+    exact, rounded = (bicsel.select({"x": x}, (times, np.ones(200))) for times in (years, age + years - age))
+    assert rounded.coef == pytest.approx(exact.coef)

@@ -1,6 +1,5 @@
 """Additive models against SciPy's B-splines, enumeration, and awkward columns."""
 
-import math
 import os
 from contextlib import nullcontext
 
@@ -91,14 +90,24 @@ def check_chosen_sizes(seed):
         blocks.append(np.linalg.qr(block - block.mean(axis=0))[0])
     subsets = oracles.all_subsets(blocks, y - y.mean(), nested=True)
     for method in ("subset", "auto"):
-        with internals.no_local_search() if method == "subset" else nullcontext():
+        with internals.no_local_search() if method == "subset" else nullcontext(), internals.normal_noise_only():
             selection = bicsel.select(X, y, method=method, criterion=name, **layout)
         assert selection.proven or method == "auto"
         if not selection.proven:
             continue
-        scores = oracles.criterion_score(name, subsets.deviance, subsets.df, subsets.terms, n=n, p=5, null=n * y.var())
+        scores = oracles.criterion_score(
+            name,
+            subsets.deviance,
+            subsets.df,
+            subsets.terms,
+            n=n,
+            p=5,
+            null=n * y.var(),
+            giants=oracles.giants_of(selection),
+        )
         if name == "marginal-bic":
-            scores += oracles.curve_charges(5, n)[subsets.sizes].sum(axis=1) - subsets.df * math.log(n)
+            total = oracles.curve_charges(5, n)[subsets.sizes].sum(axis=1)
+            scores += oracles.wide_charge(total, subsets.df, subsets.terms, n, n - 1)
         best = {f"x{j}": size for j, size in enumerate(subsets.sizes[scores.argmin()]) if size}
         assert selection.score == pytest.approx(scores.min(), abs=1e-6)
         assert {term.name: term.df for term in selection.record.model.terms} == best

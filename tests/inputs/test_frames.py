@@ -121,18 +121,9 @@ def test_one_mask_for_everything(table):
     assert "2 rows with a missing value" in result.notes[-1]
 
 
-def test_many_scattered_gaps_stop_the_call():
-    values = rng.normal(size=(300, 200))
-    values[rng.random(values.shape) < 0.04] = np.nan
-    values[:100, 17] = np.nan
-    with pytest.raises(InputError, match=r"in 'x17' \(1\d\d\).*missing='impute'"):
-        internals.table(values, np.arange(300))
-
-
 def test_policies(table):
     columns = {"a": with_gaps(A, *range(10)), "town": with_gaps(["a", "b", "b", "c"] * 10, 39), "b": B}
-    with pytest.raises(InputError, match=r"11 of 40 rows.*'a' \(10\), 'town' \(1\).*'drop'.*'impute'"):
-        table(columns)
+    assert table(columns, missing="auto").rows.count == 40
     with pytest.raises(InputError, match=r"'a' has a missing value .* row 1\."):
         table(columns, missing="error")
     assert len(table(columns, missing="drop").numbers.values) == 29

@@ -1,15 +1,17 @@
 """The result that users hold."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+from msgspec.structs import replace
 
-from bicsel.errors import InputError
+from bicsel.errors import InputError, SearchWarning
 from bicsel.model import prediction, storage
-from bicsel.model.record import Record
+from bicsel.model.record import Noise, Record
 from bicsel.output import PLOTS
 from bicsel.output.summary import Summary, summarize
 from bicsel.support import (
@@ -147,6 +149,14 @@ class Selection:
         return self.record.model.family
 
     @property
+    def noise(self) -> Noise | None:
+        """The noise `model` that chose the terms, its `parameters`, and the rows `set_aside`, each with its column.
+
+        None for a model from a file that does not say.
+        """
+        return self.record.noise
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, and anything else to know about the fit."""
         return self.record.notes
@@ -274,13 +284,22 @@ class Selection:
         result, options = self._searched("A report"), self._options
         require_writable(path)
         from bicsel.inference.alternatives import alternatives
+        from bicsel.inference.inclusion import inclusion
         from bicsel.inference.sensitivity import sensitivity
         from bicsel.output.report.page import write_report
 
         with parallel.using(options.threads):
-            evidence = alternatives(result, options, 5), self._inclusion(), sensitivity(result)
+            chances, better = inclusion(result, options)
+            evidence = alternatives(result, options, 5), chances, sensitivity(result)
         described = [part.described for part in result.problem.terms.expansions if part.described]
-        write_report(path, self.record, options, described, *evidence, self._drawing)
+        write_report(
+            path,
+            replace(self.record, notes=(*filter(None, [better]), *self.notes)),
+            options,
+            described,
+            *evidence,
+            self._drawing,
+        )
 
     def _drawing(self, kind: str, term: str | None = None) -> "Drawing":
         """A plot's function, with the plain values that it shows."""
@@ -312,7 +331,10 @@ class Selection:
 
         result = self._searched("inclusion")
         with parallel.using(self._options.threads):
-            return inclusion(result, self._options, seed, steps)
+            table, better = inclusion(result, self._options, seed, steps)
+        if better:
+            warnings.warn(better, SearchWarning, stacklevel=3)
+        return table
 
     def _numbers_of(self, term: str) -> Floats | None:
         """A selected term's values in the training rows, if they are numbers and at hand."""

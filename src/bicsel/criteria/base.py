@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-# How the deviance counts: as it is, as n log(deviance / n), or through the marginal likelihood of Zellner's g-prior.
-Measure = Literal["plain", "log", "marginal"]
+# How the deviance counts: as it is, as n log(deviance / n), or through Zellner's g-prior on an RSS or on a likelihood.
+Measure = Literal["plain", "log", "marginal", "likelihood"]
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,9 @@ class Criterion:
     formula: ClassVar[str]
     sources: ClassVar[tuple[str, ...]] = ()  # what a methods section cites
     caveat: ClassVar[str] = ""  # and what it must add
-    calibrates: ClassVar[bool] = False  # whether it allows for weights, repeated rows, dispersion and wide terms
+    calibrates: ClassVar[bool] = (
+        False  # whether it chooses the noise, and allows for weights, copied rows and wide terms
+    )
     counts_events: ClassVar[bool] = True  # whether n is the family's own sample size, or else the rows
 
     def measure(self, has_scale: bool) -> Measure:

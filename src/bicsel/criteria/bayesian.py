@@ -20,8 +20,10 @@ class MarginalBIC(Criterion):
         return "marginal" if has_scale else "plain"
 
     def written(self, symbols: dict[str, float]) -> str:
-        formula = "m log(1 + g u) - (m - d) log(1 + g) + 2 M(k)" if "g" in symbols else self.formula
-        return formula.replace("L", "L / phi" if "phi" in symbols else "L") + " + C" * ("C" in symbols)
+        formula = "m log(1 + g u) - (m - d) log(1 + g) + 2 log(g / n) + 2 M(k)" if "g" in symbols else self.formula
+        formula = f"G + (m - h){formula[1:]}" if "G" in symbols else formula
+        added = "".join(f" + {name}" for name in "CN" if name in symbols)
+        return formula.replace("L", "L / phi" if "phi" in symbols else "L") + added
 
     @property
     def multiplicity(self) -> float:

@@ -9,7 +9,6 @@ from bicsel.errors import InputError
 from bicsel.io.vectors import Labels
 from bicsel.support import Flags, Floats, changed, counted, listed
 
-_MOST_DROPPED = 0.2  # the share of rows that missing="auto" gives up
 _MOST_NAMED = 5
 
 
@@ -19,13 +18,14 @@ def settle_gaps(table: Table, eligible: Flags | None = None, others: Mapping[str
     `others` marks, by name, the gaps of weights and the like, which are never filled.
     """
     eligible = np.ones(table.rows.count, bool) if eligible is None else eligible
-    weights = _fill_weights(table, eligible, others) if table.missing == "impute" else eligible.astype(np.float64)
+    fills = table.missing in ("auto", "impute")
+    weights = _fill_weights(table, eligible, others) if fills else eligible.astype(np.float64)
     table, counts, means = _scan(table, weights)
-    if table.missing != "impute":
+    if not fills:
         others = {**others, **{table.names[at]: labels.codes < 0 for at, labels in table.factors.items()}}
-    used, note = _complete_rows(table, counts * (table.missing != "impute"), eligible, others)
+    used, note = _complete_rows(table, counts * (not fills), eligible, others)
     table = changed(table.noting(*note).take(used), scanned=True)
-    return _filled(table, counts, means, weights[used]) if table.missing == "impute" else table
+    return _filled(table, counts, means, weights[used]) if fills else table
 
 
 def refuse_gaps(table: Table, gaps: Mapping[str, Flags]) -> None:
@@ -85,12 +85,8 @@ def _complete_rows(table: Table, counts: Floats, rows: Flags, others: Mapping[st
     worst = ", ".join(f"{name!r} ({int(costs[name]):,})" for name in costliest)
     if len(costs) > _MOST_NAMED:
         worst += f" and {counted(len(costs) - _MOST_NAMED, 'more column')}"
-    if lost == total or (table.missing == "auto" and lost > _MOST_DROPPED * total):
-        drop = "" if lost == total else f"missing='drop' to use the other {total - lost:,} rows, "
-        raise InputError(
-            f"{lost:,} of {total:,} rows have a missing value, in {worst}. "
-            f"Choose {drop}missing='impute' to fill the gaps, or exclude those columns."
-        )
+    if lost == total:
+        raise InputError(f"Every row has a missing value, in {worst}. Choose missing='auto', or exclude those columns.")
     return rows & ~incomplete, [f"Dropped {counted(lost, 'row')} with a missing value, in {worst}."]
 
 
@@ -105,6 +101,15 @@ def _filled(table: Table, counts: Floats, means: Floats, weights: Floats) -> Tab
         fills[position] = labels.levels[commonest]
         factors[position] = Labels(np.where(absent, commonest, labels.codes), labels.levels, labels.declared)
         filled.append(np.count_nonzero(absent))
+    if table.missing == "auto":  # the search decides which fills stay
+        unfilled = table if any(filled) else None
+        return changed(
+            table,
+            numbers=table.numbers.filled(means),
+            factors=factors,
+            fills=fills if unfilled else {},
+            unfilled=unfilled,
+        )
     if any(filled):
         table = table.noting(
             f"Filled {counted(sum(filled), 'missing value')} in {counted(np.count_nonzero(filled), 'column')} "

@@ -23,9 +23,14 @@ class Rows:
     def read(self) -> int:
         return self.count if self.used is None else len(self.used)
 
+    @property
+    def original(self) -> Ints:
+        """Each one's index among the rows that were read."""
+        return np.arange(self.count) if self.used is None else np.flatnonzero(self.used)
+
     def name(self, row: int | np.integer) -> str:
         """As the user counts it."""
-        return row_name(row if self.used is None else np.flatnonzero(self.used)[row])
+        return row_name(self.original[row])
 
     def take(self, stays: Flags) -> "Rows":
         used = np.ones(self.count, bool) if self.used is None else self.used.copy()

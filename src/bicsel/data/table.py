@@ -9,7 +9,7 @@ import numpy as np
 from bicsel.data.response import Response
 from bicsel.data.rows import Rows
 from bicsel.io.matrices import Matrix
-from bicsel.io.vectors import Labels, Vector, as_floats
+from bicsel.io.vectors import Labels, Vector, as_floats, is_missing
 from bicsel.support import Flags, Floats, Ints, changed
 
 
@@ -31,6 +31,7 @@ class Table:
     missing: str = "auto"  # what is to be done about gaps
     scanned: bool = False  # whether `numbers` is known to have none
     fills: Mapping[int, float | str] = field(default_factory=dict)  # by position: what stands in for a missing value
+    unfilled: "Table | None" = None  # where the fills are only for a first search: as it was before them
     named: bool = False  # whether the names are the user's, so that new data is matched by name
     library: str = "polars"  # the frame library in which tables go back to the user
     notes: tuple[str, ...] = ()  # what was done to the data, in whole sentences
@@ -40,6 +41,12 @@ class Table:
 
     def numbers_at(self, position: int) -> Floats:
         return as_floats(self.numbers.column(int(np.argmax(self.number_positions == position))))
+
+    def gaps_at(self, position: int) -> Flags:
+        """The rows in which a value is a fill, for a table that has `unfilled`."""
+        assert self.unfilled is not None
+        gaps, rows = is_missing(self.unfilled.column(position)), self.rows.used
+        return gaps if rows is None else gaps[rows[self.unfilled.rows.original]]
 
     def noting(self, *notes: str) -> "Table":
         return changed(self, notes=(*self.notes, *notes))

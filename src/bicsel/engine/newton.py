@@ -11,7 +11,8 @@ from bicsel.effort import EFFORT
 from bicsel.engine.models import Model
 from bicsel.engine.objective import Objective
 from bicsel.engine.quadratic import NO_COEF, NO_TERMS, Quadratic, inverse_root
-from bicsel.support import Floats, Ints
+from bicsel.engine.scaling import norms
+from bicsel.support import Floats, Ints, changed
 
 SCORED, EXACT = 1e-3, 1e-13  # the fall in deviance that a last Newton step may promise: for a score, for coefficients
 Point = TypeVar("Point")
@@ -36,6 +37,12 @@ class Fit(NamedTuple):
 
     def linear_predictor(self) -> Floats:
         return self.quadratic.linear_predictor(self.coef, self.base_coef)
+
+    def strengths(self) -> Floats:
+        """Per term, the sum of what dropping each of its columns would add to the quadratic."""
+        live, z = np.flatnonzero(self.coef), np.zeros((1, len(self.coef)))
+        z[0, live] = self.coef[live] / np.linalg.norm(inverse_root(self.quadratic.gram[np.ix_(live, live)]), axis=1)
+        return np.square(norms(z, self.quadratic.starts)[0])
 
     def deviances_without(self) -> Floats:
         """Per term, the deviance of the model less that term, as the quadratic gives it."""
@@ -88,6 +95,9 @@ def fit_model(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: flo
     if escape is None:
         return fit
     lengths = np.sqrt(np.add.reduceat(escape**2, quadratic.starts[:-1])) if len(escape) else escape
+    if (family := quadratic.objective.family).fits_noise:
+        held = changed(quadratic.objective, family=family.held_at(fit.linear_predictor()))
+        quadratic = changed(quadratic, objective=held)
     fit = _firth(quadratic.at(np.zeros(len(fit.coef)), null.base_coef), sizes, tolerance)
     return fit._replace(separating=quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)])
 
@@ -119,27 +129,38 @@ def maximize_likelihood(
 
 
 def _newton(quadratic: Quadratic, sizes: Ints, tolerance: float) -> tuple[Fit, Floats | None]:
-    previous, slow, rank, step = np.nan, 0, 0, quadratic.anchor
+    previous, slow, rank, step, family = np.nan, 0, 0, quadratic.anchor, quadratic.objective.family
     for _ in range(EFFORT.newton_steps):
         (coef,), (deviance,), (df,), _ = quadratic.solve(sizes[None])
         fit = Fit(quadratic, sizes, coef, quadratic.base_at(coef), float(deviance), int(df))
-        if df < rank:  # the curvature has vanished in some direction
+        if df < rank and family.can_separate:  # the curvature has vanished in some direction
             break
         step, rank = coef - quadratic.anchor, df
         promise = float(step.dot(quadratic.gradient) + quadratic.base_gradient.dot(quadratic.base_gradient))
+        if family.has_scale:
+            promise *= family.total / quadratic.deviance
         # Near a finite optimum each promise is about the square of the last. On the way to infinity it is 1/e of it.
         slow = slow + 1 if 1e-9 < promise < 0.02 and 0.2 * previous < promise < 0.6 * previous else 0
-        if slow == 3:
+        if slow == 3 and family.can_separate:
             return fit, step  # converged, as far as the deviance goes
-        stalled = promise <= 1e-22 * (abs(deviance) + 1) or previous / 2 <= promise < 1e-9
-        if stalled or (promise < tolerance and promise < 0.1 * previous):
+        stalled = (
+            promise <= 1e-22 * (family.total if family.has_scale else abs(deviance) + 1)
+            or previous / 2 <= promise < 1e-9
+        )
+        if stalled or (promise < tolerance and promise < (0.1 if family.can_separate else 0.7) * previous):
             return fit, None
         ceiling = np.inf if promise < 1e-6 else quadratic.deviance  # rounding could hide so small a fall
         moved = line_search(partial(along, quadratic, coef, fit.base_coef), lambda point: point.deviance, ceiling, 0.0)
         if moved is None:
-            return fit._replace(converged=promise < SCORED), None
+            return (fit if promise < SCORED else _unfinished(fit)), None
         quadratic, previous = moved, promise
-    return fit._replace(converged=False), step
+    return (fit._replace(converged=False), step) if family.can_separate else (_unfinished(fit), None)
+
+
+def _unfinished(fit: Fit) -> Fit:
+    """The last point that was really reached, since the step beyond it may promise anything."""
+    last = fit.quadratic
+    return fit._replace(coef=last.anchor, base_coef=last.base_coef, deviance=last.deviance, converged=False)
 
 
 def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:

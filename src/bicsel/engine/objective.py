@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from bicsel.design.base import SPAN, Design, Sums
 from bicsel.engine.scaling import Scaling
 from bicsel.families.base import Derivatives, Family
 from bicsel.support import Floats, Ints
-
-Job = Callable[[Floats, Floats, Derivatives, Floats | None], Any]  # of a tile's columns, base, derivatives and counts
 
 
 class Objective:
@@ -35,20 +32,17 @@ class Objective:
         Unless `known` is None there follow the Hessian's parts: base by base, and for the columns from `known` on,
         base by those and those by all.
         """
-        if self.design.is_sparse and len(columns):
+        family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, known)
+        is_large = family.fits_noise and not family.is_rowwise and self.design.rows * len(columns) > SPAN
+        if len(columns) and (self.design.is_sparse or is_large):
             return self._by_products(columns, raw, base_coef, known)
-        return self.total(columns, raw, base_coef, partial(_products, known))
-
-    def total(self, columns: Ints, raw: Floats | None, base_coef: Floats, job: Job) -> Sums:
-        """The sums that `job` returns for each tile of rows, added up. A tile can be worked on wherever it lies."""
-        family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, job)
-        vectors = self.base, family.y, family.weights, family.offset, family.counts
+        vectors = self.base, family.y, family.weights, family.offset
         if family.is_rowwise:
             return self.design.fold(columns, tile, *vectors)
         return tile(self.design.block(slice(None), columns), *vectors)
 
     def _by_products(self, columns: Ints, raw: Floats | None, base_coef: Floats, known: int | None) -> Sums:
-        """The sums of `expand` from the design's own products, for one whose tiles would be nearly all zeros."""
+        """The sums of `expand` from the design's own products, where tiles would be nearly all zeros or too large."""
         design, base = self.design, self.base
         at = self.family.derivatives(self.linear_predictor(columns, raw, base_coef))
         sums = at.deviance, base.dot(at.residual)
@@ -56,7 +50,7 @@ class Objective:
             return *sums, design.inner(columns, at.residual[None])[0]
         curved = at.hessian_times(base)
         vectors = np.concatenate([at.residual[None], curved])
-        if self.family.is_rowwise:
+        if self.family.is_rowwise or self.family.fits_noise:
             gram, products = design.gram(columns, at.curvature, vectors)
             rows = gram[known:]
         else:  # the Hessian is not diagonal, so a few columns at a time are made dense
@@ -67,18 +61,16 @@ class Objective:
 
 
 def _tile(
-    at: Callable[..., Derivatives], raw: Floats | None, base_coef: Floats, job: Job,
-    block: Floats, base: Floats, y: Floats, weights: Floats | None, offset: Floats | None, counts: Floats | None,
+    derivatives: Callable[..., Derivatives], raw: Floats | None, base_coef: Floats, known: int | None,
+    block: Floats, base: Floats, y: Floats, weights: Floats | None, offset: Floats | None,
 ) -> Sums:  # fmt: skip
+    """The sums of `expand` for some rows, which can be worked on wherever they lie."""
     eta = base_coef.dot(base)
     if raw is not None:
         eta += raw @ block
     if offset is not None:
         eta += offset
-    return job(block, base, at(eta, y, weights), counts)
-
-
-def _products(known: int | None, block: Floats, base: Floats, at: Derivatives, _: Floats | None) -> Sums:
+    at = derivatives(eta, y, weights)
     sums = at.deviance, base.dot(at.residual), block @ at.residual
     if known is None:
         return sums

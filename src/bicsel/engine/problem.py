@@ -15,7 +15,7 @@ from bicsel.errors import InputError
 from bicsel.families.base import Family
 from bicsel.kernels.scaling import own_grams
 from bicsel.kernels.supports import ALIASED
-from bicsel.support import Flags, Floats, Ints, changed, memory
+from bicsel.support import Floats, Ints, changed, memory
 from bicsel.terms.terms import Terms
 
 
@@ -26,9 +26,9 @@ class Problem:
     search without another pass. Otherwise it has none, and `gradients` ranks them.
     """
 
-    def __init__(self, terms: Terms, family: Family, kept: Flags | None = None) -> None:
+    def __init__(self, terms: Terms, family: Family) -> None:
         self.terms, self.family, self.design, table = terms, family, terms.design, terms.table
-        self.kept = kept = terms.kept if kept is None else kept
+        self.kept = kept = terms.kept
         vectors = len(table.factors) + len(table.keep) + (family.weights is not None) + (family.offset is not None)
         memory.require_vectors(self.design.rows, terms.count, (28 if family.is_quadratic else 140) + 10 * vectors)
         self.base = BaseModel(self.design, kept.nonzero()[0], family)
@@ -55,6 +55,19 @@ class Problem:
     @property
     def scaling(self) -> Scaling:
         return self.objective.scaling
+
+    def under(self, family: Family) -> "Problem":
+        """With another law for the same rows. It reads no X, and so its `null` has no terms."""
+        other = changed(self, family=family, objective=changed(self.objective, family=family))
+        null, other.base_separates = fit_base(other.objective)
+        other.null = null if null.value < math.inf else null.at(null.anchor, null.base_coef)
+        other.null_deviance = max(other.null.value, 0.0)
+        return other
+
+    def ready_to_search(self) -> "Problem":
+        """With all the candidates in `null` where that is cheap, as the first pass would have left it."""
+        is_cheap = self._gram_is_cheap(len(self.design.columns_of(self.candidates)))
+        return changed(self, null=self.null.with_terms(self.candidates)) if is_cheap else self
 
     def _gram_is_cheap(self, width: int) -> bool:
         """Whether one Gram matrix of everything costs less than the passes that a working set would need."""

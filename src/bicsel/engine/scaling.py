@@ -15,6 +15,7 @@ class Scaling:
     def __init__(self, design: Design, grams: Floats, means: Floats, total: float, unit: float) -> None:
         self.starts, self.cells, self.factors, self.means = design.starts, design.gram_starts, grams, means
         count = len(self.starts) - 1
+        self.variances = _diagonal(design, grams) / total - means * means  # of the raw columns
         self.alive, self.ranks = np.empty(design.width, bool), np.empty(count, np.int64)
 
         def run(share: tuple[int, int]) -> None:
@@ -43,6 +44,14 @@ class Scaling:
         raw = np.array(coef, order="C")
         transform(self.factors, self.cells, self.starts, terms, True, raw.reshape(-1, raw.shape[-1] or 1))
         return raw
+
+
+def _diagonal(design: Design, grams: Floats) -> Floats:
+    if len(grams) == design.width:
+        return grams
+    widths = np.diff(design.starts)
+    within = np.arange(design.width) - np.repeat(design.starts[:-1], widths)
+    return grams[np.repeat(design.gram_starts[:-1], widths) + within * (np.repeat(widths, widths) + 1)]
 
 
 def norms(matrix: Floats, starts: Ints) -> Floats:

@@ -23,6 +23,7 @@ class WorkingSet:
         self.held: Held | None = None
         self.fits: dict[Model, Fit] = {}
         self.passes = 1  # over all of X
+        self.gains = np.empty(0)  # by term: what it would take off the deviance of the model that a pass last tested
         if not self.complete:
             self.outside[problem.candidates], self.outside[self.quadratic.terms] = True, False
         if quadratic is None and design.holds_columns and not (problem.family.is_quadratic and self.complete):

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from bicsel.io.vectors import as_floats
 from bicsel.support import Flags, Floats, counted
 
 LARGEST_EXPONENT = 300.0  # keeps a wild Newton step finite, so that it can be halved
+NO_WEIGHTS = np.empty(0)
 _LEAST_MEAN_COUNT = 0.9  # not 1, so that a fold of weights that average 1 is accepted
 
 Totals = dict[str, tuple[float, float]]  # by measure: a sum over held-out rows or pairs, and their weight
@@ -28,6 +29,7 @@ class Words(NamedTuple):
     residual: str = "Pearson residual"
     deviance: str = "the deviance"  # L in a criterion
     size: str = "the sample size"  # n in a criterion
+    noises: Mapping[str, str] = {}  # a sentence on each noise model that can win, with its parameters in braces
 
 
 @dataclass(slots=True)
@@ -54,13 +56,16 @@ class Family(ABC):
     words: ClassVar[Words]
     form: ClassVar[Form] = "numbers"
     lowest: ClassVar[float] = -math.inf  # that a response can be
+    most_fitted = 1.0  # the largest share of the rows that a model's df may be
     is_quadratic = False  # whether the deviance is weighted least squares, so that one Newton step is exact
     has_scale: ClassVar[bool] = False  # whether the noise's size is estimated: scores use its log, and intervals t
     can_separate: ClassVar[bool] = True  # whether estimates can be infinite, which `firth` then mends
     runaway_share: ClassVar[float] = 0.0  # of the null deviance, which only such estimates can bring the deviance below
     has_outliers: ClassVar[bool] = False  # whether one row's response can outweigh all the others'
-    may_be_overdispersed: ClassVar[bool] = False
     is_rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
+    fits_noise: ClassVar[bool] = False  # whether it is a noise model, whose `at` first finds the best parameters
+    transforms: ClassVar[bool] = False  # whether it puts the response on another scale, where other fits mean nothing
+    noise: str | None = None  # the law's name, where the default has a choice of laws
     has_intercept: ClassVar[bool] = True
 
     y: Floats  # in whatever form `at` wants it; the last axis runs over the rows
@@ -68,6 +73,8 @@ class Family(ABC):
     spread = 1.0  # the unit of the linear predictor, for a penalty that needs one
     labels: tuple[Any, ...] | None = None  # the user's values for the classes
     strata: Floats | None = None  # what a split of the rows must deal out evenly
+    variances: Floats | None = None  # of the rows' noise, relative, where their weights say something of it
+    widens: "Family | None" = None  # for a noise model, the plain family
     notes: tuple[str, ...] = ()
 
     def __init__(self, response: Response, rows: Rows) -> None:
@@ -133,9 +140,46 @@ class Family(ABC):
         """How many of these rows have the rarest outcome that a fit cannot do without."""
         return math.inf
 
-    def dispersion(self, eta: Floats, spare: float) -> float:
-        """By what factor the variance clearly exceeds the model's, with `spare` residual df."""
-        return 1.0
+    def with_free_noise(self) -> "Family":
+        """What the default searches with: this family, or a noise model that has it as a limit and costs as little."""
+        return self
+
+    def rivals(self, lean: int) -> "Iterator[Family]":
+        """The noise models that the default tries beside it, where the residuals have heavy tails.
+
+        `lean` is the sign of their skewness, if that is clear, and otherwise 0.
+        """
+        yield from ()
+
+    def log_likelihood(self, deviance: float) -> float:
+        """For a family that `has_outliers`: with its constants, so that fits to different rows can be compared."""
+        raise NotImplementedError
+
+    # What a noise model says.
+
+    @property
+    def plain(self) -> "Family":
+        """The user's family, whose own fit gives the coefficients."""
+        return self.widens or self
+
+    def parameters(self, eta: Floats) -> dict[str, float]:
+        """The best for this fit; none if that is the plain family's law."""
+        return {}
+
+    def mode_of(self, errors: Floats) -> float:
+        """About where it would centre these residuals of the plain family."""
+        return 0.0
+
+    def held_at(self, eta: Floats) -> "Family":
+        """With those parameters fixed."""
+        return self
+
+    def inflation(self, eta: Floats, parameters: dict[str, float]) -> Floats | None:
+        """By row: the variance of its score, over what the plain family's Hessian takes that to be. None for all 1."""
+        if self.rows.weights is None:
+            return None
+        each = self.weights_of(np.ones(len(eta))) / (1 if self.counts is None else np.maximum(self.counts, 1e-300))
+        return each if self.variances is None else each * self.variances / self.average(self.variances)
 
     def row_keys(self) -> Floats:
         """A number for each row, equal just where the responses are."""

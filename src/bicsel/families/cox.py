@@ -16,6 +16,8 @@ from bicsel.support.parallel import shares, spread
 _EVENT_WORDS = {"1", "yes", "y", "true", "t", "event", "dead", "died", "death", "deceased", "failed", "failure"}
 _CENSORED_WORDS = {"0", "no", "n", "false", "f", "censored", "alive", "living"}
 
+ROUNDING = 1e-11  # of a time: what one day's difference of two ages in years can be off by
+
 
 @dataclass(slots=True)
 class _RiskSets(Derivatives):
@@ -59,7 +61,8 @@ class Cox(Family):
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
         assert response.event is not None
-        self.y, self.strata = self.numbers("A survival time cannot be negative."), self._events(response.event)
+        self.y = _with_near_ties_joined(self.numbers("A survival time cannot be negative."))
+        self.strata = self._events(response.event)
         repeats = self.strata if self.counts is None else self.strata * self.counts
         if (repeats != np.round(repeats)).any():
             raise InputError("With a Cox model, counts must be whole numbers. Use weights for relative weights.")
@@ -148,3 +151,13 @@ class Cox(Family):
         at = self.at(self.with_offset(eta), self.y, self.weights)
         steps = np.add.reduceat(self.tie_weights / at.denominators, self.tie_starts[1:-1])
         return self.times, np.cumsum(steps * np.exp(np.minimum(-at.peaks[1:], LARGEST_EXPONENT)))
+
+
+def _with_near_ties_joined(times: Floats) -> Floats:
+    """A time is often a difference, such as of two ages. Those that differ only by its rounding are tied."""
+    ordered = np.sort(times)
+    steps = np.diff(ordered, prepend=-np.inf)
+    if not (near := (steps > 0) & (steps < ROUNDING * ordered)).any():
+        return times
+    firsts = ordered[(steps > 0) & ~near]
+    return firsts[np.searchsorted(firsts, times, side="right") - 1]

@@ -1,6 +1,7 @@
 """Numbers with normal noise. The deviance is the residual sum of squares."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,10 +10,24 @@ from bicsel.data import Response, Rows
 from bicsel.families.base import Derivatives, Family, Totals, Words
 from bicsel.support import Floats
 
+MANY_ZEROS = 0.05  # the share from which Student's t would centre on them
+_NOISES = {
+    "normal": "The noise was taken to be normal.",
+    "student-t": "The noise has heavy tails, so terms were chosen under Student's t with {df:.3g} degrees of freedom. "
+    "The coefficients are those of least squares.",
+    "skew-t": "The noise is skewed, so terms were chosen under a skewed Student's t with {df:.3g} degrees of freedom. "
+    "The coefficients are those of least squares.",
+    "log-normal": "The response has zeros and a long tail, so terms were chosen with normal noise in "
+    "log(response + {shift:.3g}). The coefficients are those of least squares on the response itself.",
+}
+
 
 class Gaussian(Family):
     name = "gaussian"
-    words = Words("linear regression", explained="variance", residual="residual", deviance="n log(RSS/n)")
+    words = Words(
+        "linear regression", explained="variance", residual="residual", deviance="n log(RSS/n)", noises=_NOISES
+    )
+    noise = "normal"
     is_quadratic = has_scale = has_outliers = True
     can_separate = False
 
@@ -44,6 +59,23 @@ class Gaussian(Family):
     @cached_property
     def spread(self) -> float:  # type: ignore[override]
         return math.sqrt(self.average(np.square(self.y - self.average(self.y)))) or 1.0
+
+    def rivals(self, lean: int) -> Iterator[Family]:
+        from bicsel.families.skewed import Skewed
+        from bicsel.families.student import SKEW, Student
+
+        if (
+            self.rows.offset is None
+            and self.y.min() == -self.shift
+            and self.average(self.y == -self.shift) > MANY_ZEROS
+        ):
+            yield Skewed(self)
+        if lean:
+            yield Student(self, SKEW**lean)
+        yield Student(self)
+
+    def log_likelihood(self, deviance: float) -> float:
+        return -self.total / 2 * math.log(2 * math.pi * math.e * max(deviance, 1e-300) / self.total)
 
     def measures(self, held: Floats, eta: Floats) -> Totals:
         mse = super().measures(held, eta)["deviance"]

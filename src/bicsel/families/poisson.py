@@ -9,12 +9,19 @@ from bicsel.errors import InputError
 from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
 from bicsel.support import Flags, Floats
 
+_NOISES = {
+    "poisson": "The counts vary no more than Poisson counts do.",
+    "negative-binomial": "The counts are overdispersed, so terms and standard errors come from a negative binomial "
+    "with shape {shape:.3g}. The coefficients are those of Poisson regression.",
+}
+
 
 class Poisson(Family):
     name = "poisson"
-    words = Words("Poisson regression", "log rate", "rate ratio")
+    words = Words("Poisson regression", "log rate", "rate ratio", noises=_NOISES)
     lowest = 0.0
-    has_outliers = may_be_overdispersed = True
+    noise = "poisson"
+    has_outliers = True
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
@@ -58,8 +65,11 @@ class Poisson(Family):
     def events_in(self, rows: Flags) -> float:
         return int(np.count_nonzero(self.y[0, rows]))
 
-    def dispersion(self, eta: Floats, spare: float) -> float:
-        """Pearson's, if that is two standard errors above 1."""
-        at = self.derivatives(eta)
-        pearson = float(np.sum(at.residual**2 / np.maximum(at.curvature, 1e-300))) / spare  # type: ignore[arg-type]
-        return pearson if pearson > 1 + 2 * math.sqrt(2 / spare) else 1.0
+    def with_free_noise(self) -> Family:
+        from bicsel.families.negative_binomial import NegativeBinomial
+
+        return NegativeBinomial(self)
+
+    def log_likelihood(self, deviance: float) -> float:
+        """The saturated model's part is by Gosper's form of Stirling's formula."""
+        return -(deviance + self.total * self.average(np.log(2 * np.pi * (self.y[0] + 1 / 6)))) / 2

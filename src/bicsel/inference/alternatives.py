@@ -11,21 +11,17 @@ from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import one_move_from
-from bicsel.support import Columns, Ints, changed
+from bicsel.support import Columns, Ints
 
 NEAR_TIE = 2.0  # in score: odds of under 3 to 1, by custom "not worth more than a bare mention"
 
 
 def alternatives(result: SearchResult, options: Options, count: int) -> tuple[Columns, Columns, str]:
     """The tables of models and of terms, and the name of what their costs are in."""
-    space, design = Workspace(result), result.problem.design
+    space = Workspace(result)
     if isinstance(space.scoring.criterion, CV):  # held-out error belongs to a lambda, and not to a subset
         scoring = Scoring.of(space.problem, MarginalBIC(), options.max_terms, options.screened_from)
         space.scoring = scoring.refined_by(space.refit(space.winner))
-    if result.fragile:  # they score well, and would crowd out every real alternative
-        charges = np.zeros(design.width) if space.scoring.charges is None else space.scoring.charges.copy()
-        charges[design.columns_of(np.array(result.fragile))] = np.inf
-        space.scoring = changed(space.scoring, charges=charges)
     for term in (-1, *result.fit.quadratic.terms.tolist()):  # a stand-in is the best addition to the model without it
         if not space.complete:
             space.take_in_rivals(space.winner.without(term), EFFORT.stand_ins)

@@ -74,7 +74,6 @@ def ranked(result: SearchResult, values: dict[str, Floats]) -> Columns:
         **{name: column[order] for name, column in values.items()},
         "selected": result.selected[order],
         "kept": terms.kept[order],
-        "fragile": np.isin(order, result.fragile),
     }
 
 

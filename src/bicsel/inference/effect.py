@@ -8,15 +8,15 @@ import numpy as np
 from scipy import special
 
 from bicsel.data import Response, Table, Variable
-from bicsel.engine import EXACT, Fit, Model
+from bicsel.engine import EXACT, Fit, Model, WorkingSet
 from bicsel.engine.sandwich import Confounded, robust_covariance
 from bicsel.errors import InputError
 from bicsel.families.gaussian import Gaussian
 from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
-from bicsel.inference.workspace import Workspace
 from bicsel.io.names import Finder
 from bicsel.model.intervals import critical_value, ratios
+from bicsel.search.complete_rows import columns_in, complete_rows
 from bicsel.search.result import SearchResult
 from bicsel.support import Columns, Floats, Ints, changed, listed
 
@@ -25,17 +25,13 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     """The term's name, a table of its coefficients, the controls, and whether the final fit is reliable."""
     positions = _positions_of(study, term)
     smooth = [position for position in study.table.smooth if position not in positions]
-    table = changed(study.table, smooth=smooth, keep=sorted({*study.table.keep, *positions}))
-    first = study.select(table)
-    space, problem = Workspace(first), first.problem
+    table = (study.whole.origin or study.whole.problem).terms.table
+    table = changed(table, smooth=smooth, keep=sorted({*table.keep, *positions}))
+    first, others, targets = _select_controls(study, table, positions)
+    problem = first.plain.problem
     target = int(np.argmax(problem.terms.positions == min(positions)))
     name, columns = problem.terms.name(target), problem.design.columns_of(np.array([target]))
-    if not np.isin(columns, problem.base.columns).all():
-        raise InputError(f"{name!r} is constant, or its own or kept columns determine it: it has no effect to find.")
-    targets = np.array(problem.design.block(slice(None), columns))
-    jobs = _auxiliary_jobs(table.without(positions), first, targets)
-    others = study.each("Selecting controls", lambda job: study.select(*job), jobs)
-    fit, forced = _fit_union(space, others)
+    fit, forced = _fit_union(first, others)
     layout = Layout(problem, fit)
     controls = np.array(problem.design.block(slice(None), np.setdiff1d(np.union1d(layout.columns, forced), columns)))
     try:
@@ -54,6 +50,31 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     found["p_value"] = 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes))
     adjusted_for = tuple(other.name for other in model.terms if other.name != name)
     return name, found | ratios(model, values), adjusted_for, fit.separating is None and fit.converged
+
+
+def _select_controls(
+    study: Study, table: Table, positions: list[int]
+) -> tuple[SearchResult, list[SearchResult], Floats]:
+    """The selection for the response, the other ones, and the term's columns; on rows that no control lacks."""
+    while True:
+        first = study.select(table)
+        problem, searched = first.problem, first.problem.terms.table
+        target = int(np.argmax(problem.terms.positions == min(positions)))
+        columns = problem.design.columns_of(np.array([target]))
+        if not np.isin(columns, problem.base.columns).all():
+            name = problem.terms.name(target)
+            raise InputError(
+                f"{name!r} is constant, or its own or kept columns determine it: it has no effect to find."
+            )
+        targets = np.array(problem.design.block(slice(None), columns))
+        jobs = _auxiliary_jobs(changed(searched.without(positions), unfilled=None), first, targets)
+        others = study.each("Selecting controls", lambda job: study.select(*job), jobs)
+        if table.unfilled is None:
+            return first, others, targets
+        rows = complete_rows(table, {at for result in (first, *others) for at in columns_in(result)})
+        if rows.all():
+            return first, others, targets
+        table = table.take(rows)
 
 
 def _positions_of(study: Study, term: str | int) -> list[int]:
@@ -83,9 +104,9 @@ def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[
     """The controls with each of the term's columns as the response, and then with the real one; and the family."""
     if not table.factors and table.number_positions.max(initial=-1) < 0:
         return []
-    family, rows = first.problem.family, table.rows
+    family, rows = first.plain.problem.family, table.rows
     if not family.is_quadratic:
-        weights = family.derivatives(first.fit.linear_predictor()).curvature
+        weights = family.derivatives(first.plain.fit.linear_predictor()).curvature
         assert weights is not None
         each = weights if rows.counts is None else weights / rows.counts
         rows = changed(rows, weights=np.maximum(each, 1e-8 * weights.max()))
@@ -99,20 +120,22 @@ def _sizes_by_position(result: SearchResult) -> dict[int, int]:
     return {int(problem.terms.positions[term]): size for term, size in Layout(problem, result.fit).sizes.items()}
 
 
-def _fit_union(space: Workspace, others: list[SearchResult]) -> tuple[Fit, Ints]:
+def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, Ints]:
     """The fit of every term that any selection chose, and the columns of those that the base model already spans."""
-    problem = space.problem
+    problem, space = first.plain.problem, WorkingSet(first.plain.problem)
     wanted = np.zeros(problem.terms.count, np.int64)
-    for term, size in space.winner:
+    for term, size in first.fit.model:
         wanted[term] = size
     for position, size in (pair for result in others for pair in _sizes_by_position(result).items()):
         term = int(np.argmax(problem.terms.positions == position))
-        wanted[term] = max(wanted[term], size)
+        is_curve = problem.terms.nested is not None and problem.terms.nested[term]
+        width = problem.design.starts[term + 1] - problem.design.starts[term]
+        wanted[term] = max(wanted[term], min(size, width) if is_curve else width)
     for term, copies in problem.aliases.items():
         wanted[term] = wanted[[term, *copies]].max()
     space.add(np.flatnonzero(space.outside & (wanted > 0)))
     model = Model((term, int(wanted[term])) for term in space.quadratic.terms.tolist() if wanted[term])
-    if model.width >= space.scoring.sample.room - 1:
+    if model.width >= first.scoring.sample.room - 1:
         raise InputError("The selected controls leave no rows to estimate the effect. Use a stricter criterion.")
     spanned = np.concatenate([problem.explained, *map(np.array, problem.aliases.values())]).astype(np.int64)
     return space.refit(model, EXACT), problem.design.columns_of(spanned[wanted[spanned] > 0])

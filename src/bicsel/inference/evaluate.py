@@ -47,7 +47,8 @@ def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[
 
 def _try_fold(study: Study, held: Floats) -> _Fold:
     result, unseen, whole = study.select(study.resample(1 - held, "Use more folds.")), Counter[str](), study.family
-    problem, model = result.problem, Layout(result.problem, result.fit).model()
+    problem, fit, _ = result.plain
+    model = Layout(problem, fit).model()
     constant = problem.base.basis[: problem.family.has_intercept]
     intercept = fit_base(Objective(problem.design, problem.family, constant))[0].base_coef @ constant[:, 0]
     etas = on_table(model, study.table, unseen), np.full(len(held), intercept + problem.family.shift)

@@ -1,44 +1,46 @@
 """Each term's posterior probability, where a model has the weight exp(-score / 2) under the default criterion."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.criteria import MarginalBIC
 from bicsel.effort import EFFORT
-from bicsel.engine import Models
-from bicsel.inference.candidates import ranked, scored_models
+from bicsel.engine import Models, Problem
+from bicsel.inference.candidates import names_in, ranked, scored_models
 from bicsel.inference.pool import Tail, delegate_tail, take_in_likely
+from bicsel.inference.refit_sampler import RefitSampler
 from bicsel.inference.workspace import Workspace
 from bicsel.kernels.sampler import sample
 from bicsel.options.options import Options
-from bicsel.scoring.scoring import Scoring
+from bicsel.search.noise import with_best_noise
 from bicsel.search.result import SearchResult
-from bicsel.search.subsets import SubsetSearch
-from bicsel.support import Columns, Flags, Floats, Ints, Watch, parallel, require_count
+from bicsel.search.run import search_with
+from bicsel.support import Columns, Floats, Ints, Watch, parallel, require_count
 
 CHAINS, BATCHES, STOPS = 2, 8, 4  # each chain's batches show its error, and each batch keeps some models for refits
 SURE = 16.0  # a cost of leaving past which the sampler seldom tries a term
 
 
 class Posterior(NamedTuple):
-    """Over a workspace's terms. `models` with their `masses` represent it."""
+    """Over a workspace's terms, with some of the `models` that were met."""
 
     shares: Floats
     errors: Floats
     models: Models
-    masses: Floats
 
 
-def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int | None = None) -> Columns:
+def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int | None = None) -> tuple[Columns, str]:
+    """There follows a sentence on a better model than the winner, if one was met."""
     require_count("seed", seed, 0)
     if steps is not None:
         require_count("steps", steps, CHAINS * BATCHES * STOPS)
     with Watch(options.progress) as watch:
-        space, problem, tail = Workspace(result, _in_good_models(result)), result.problem, Tail.none()
-        if not space.scoring.criterion.calibrates or result.lambda_ is not None:
-            _find_mode(space, options, watch)
+        mode = _under_default(result, options, watch)
+        space, problem, tail = Workspace(mode, _in_good_models(mode)), mode.problem, Tail.none()
+        if steps is None and len(problem.candidates) <= math.log2(EFFORT.enumerated_models):
+            space.add_all()
         if steps is None and space.complete and (choices := _choices(space)) is not None:
             posterior = _enumerate(space, choices)
         else:
@@ -48,9 +50,9 @@ def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int 
             gains = take_in_likely(space, space.winner, int(columns))
             _scout(space, random, watch)
             tail = delegate_tail(space, gains, random)
-            posterior = _sample(space, tail, steps or usual * max(result.passes, 2), random, watch)
-        if not space.quadratic.is_exact:
-            posterior = _corrected_by_refits(space, posterior)
+            passes = max(mode.passes, 2) if space.quadratic.is_exact else 8 if space.complete else 3
+            posterior = _sample(space, tail, steps or usual * passes, random, watch)
+    better = _better_than_winner(space, posterior.models) if mode is result else ""
     shares, errors = np.zeros((2, problem.terms.count))
     shares[space.quadratic.terms], errors[space.quadratic.terms] = posterior.shares.clip(0, 1), posterior.errors
     tail.share_out(shares, errors)
@@ -58,7 +60,28 @@ def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int 
     for term, copies in problem.aliases.items():  # the data cannot tell copies apart, so they split one probability
         for values in (shares, errors):
             values[[term, *copies]] = values[term] / (1 + len(copies))
-    return ranked(result, {"probability": shares, "sampling_error": errors})
+    return ranked(result, {"probability": shares, "sampling_error": errors}), better
+
+
+def _under_default(result: SearchResult, options: Options, watch: Watch) -> SearchResult:
+    """The default's own winner on the same terms and rows, unless the result is that already."""
+    problem = result.problem
+    if result.scoring.criterion.calibrates and options.search_by in ("auto", "subset"):
+        return result
+    if (family := problem.family.plain.with_free_noise()) is not problem.family:
+        problem = Problem(problem.terms, family)
+    shared = {name: value for name in ("max_terms", "screened_from") if (value := getattr(options, name)) is not None}
+    search = partial(search_with, Options.of(shared), "auto", watch)
+    return with_best_noise(problem, search, 0.0, True)[0]
+
+
+def _better_than_winner(space: Workspace, models: Models) -> str:
+    models = models._replace(sizes=np.concatenate([space.quadratic.sizes_of([space.winner]), models.sizes]))
+    scores = space.scores(models)
+    if (lead := scores[0] - scores.min()) < 0.01:
+        return ""
+    better = names_in(space.problem.terms, models.at(scores.argmin())) or "no term at all"
+    return f"The sampler met a model that scores {lead:.3g} better than the selected one. It has {better}."
 
 
 def _in_good_models(result: SearchResult) -> Ints:
@@ -74,9 +97,12 @@ def _in_good_models(result: SearchResult) -> Ints:
 def _scout(space: Workspace, random: np.random.Generator, watch: Watch) -> None:
     """Where a short run strays far from the winner, take in the terms that are likely there too."""
     rounds, followed = EFFORT.scouting
+    if not space.quadratic.is_exact:  # the winner's Hessian says little of what could replace a term that it leans on
+        for term in space.winner.terms[: EFFORT.proposals]:
+            take_in_likely(space, space.winner.without(term), EFFORT.pool_columns // (1 + len(space.winner)))
     for _ in range(rounds):
         inside = space.quadratic.sizes_of([space.winner])[0] > 0
-        if space.complete or _leaving_costs(space)[0][inside].min(initial=np.inf) > SURE / 2:
+        if space.complete or _leaving_costs(space)[inside].min(initial=np.inf) > SURE / 2:
             return
         terms, sizes = _sample(space, Tail.none(), EFFORT.sampler_steps // 4, random, watch).models
         strangers = np.unique(sizes[((sizes == 0) & inside).sum(axis=1) > 1], axis=0)
@@ -86,17 +112,6 @@ def _scout(space: Workspace, random: np.random.Generator, watch: Watch) -> None:
             take_in_likely(space, model, EFFORT.pool_columns // 4)
 
 
-def _find_mode(space: Workspace, options: Options, watch: Watch) -> None:
-    """Move the workspace to the default criterion's own winner."""
-    scoring = Scoring.of(space.problem, MarginalBIC(), options.max_terms, options.screened_from)
-    search = SubsetSearch(space, scoring, watch)
-    start = Models(space.quadratic.terms, space.quadratic.sizes_of([space.winner]))
-    search.improve(start if len(space.winner) <= search.scoring.limits.terms else None)
-    space.scoring, space.winner = search.scoring, search.leader
-    if len(space.quadratic.terms):
-        space.anchor_at(space.winner)
-
-
 def _choices(space: Workspace) -> list[Ints] | None:
     """The sizes that each term may have, if the models are few enough to list."""
     starts = space.quadratic.starts
@@ -104,7 +119,8 @@ def _choices(space: Workspace) -> list[Ints] | None:
         return None
     allowed = np.split(space.scoring.charges_of(space.quadratic) < np.inf, starts[1:])[:-1]
     choices = [np.flatnonzero(np.append(True, sizes)) for sizes in allowed]
-    return choices if math.prod(map(len, choices)) <= EFFORT.enumerated_models else None
+    most = EFFORT.enumerated_models if space.quadratic.is_exact else EFFORT.enumerated_refits
+    return choices if math.prod(map(len, choices)) <= most else None
 
 
 def _enumerate(space: Workspace, choices: list[Ints]) -> Posterior:
@@ -112,60 +128,50 @@ def _enumerate(space: Workspace, choices: list[Ints]) -> Posterior:
     for term, own in enumerate(np.ix_(*choices)):
         sizes[..., term] = own
     models = Models(space.quadratic.terms, sizes.reshape(math.prod(map(len, choices)), len(choices)))
-    if not space.quadratic.is_exact:
-        models = models.take(models.sizes[:, _leaving_costs(space)[1]].all(axis=1))
-    scores = space.estimates(models)
+    scores = space.scores(models)
     masses = np.exp((scores.min() - scores) / 2)
-    masses /= masses.sum()
-    return Posterior(masses @ (models.sizes > 0), np.zeros(len(choices)), models, masses)
+    return Posterior(masses @ (models.sizes > 0) / masses.sum(), np.zeros(len(choices)), models.take([scores.argmin()]))
 
 
-def _leaving_costs(space: Workspace) -> tuple[Floats, Flags]:
-    """The least that each term's drop or swap costs, and the sure terms that the quadratic takes for doubtful.
-
-    The second happens near separation, where a Wald statistic collapses.
-    """
+def _leaving_costs(space: Workspace) -> Floats:
+    """By place: the least that the drop or the swap of each of the winner's terms costs."""
     moves, near = space.near_winner()
-    leaving, near = moves[moves[:, 0] >= 0, 0], near.take(np.append(True, moves[:, 0] >= 0))
-    scores = space.estimates(near)
-    estimated, real = scores[1:] - scores[0], scores[1:] - scores[0]
-    if not space.quadratic.is_exact:
-        scores = space.scores(near.take(np.append(True, estimated < SURE)))
-        real[estimated < SURE] = scores[1:] - scores[0]
-    costs = np.tile(np.where(near.sizes[0] > 0, np.inf, 0.0), (2, 1))
-    np.minimum.at(costs[0], leaving, estimated)
-    np.minimum.at(costs[1], leaving, real)
-    return costs[1], (costs[0] < SURE) & (costs[1] >= SURE)
+    scores = space.scores(near.take(np.append(True, moves[:, 0] >= 0)))
+    costs = np.where(near.sizes[0] > 0, np.inf, 0.0)
+    np.minimum.at(costs, moves[moves[:, 0] >= 0, 0], scores[1:] - scores[0])
+    return costs
 
 
 def _sample(space: Workspace, tail: Tail, steps: int, random: np.random.Generator, watch: Watch) -> Posterior:
-    quadratic, (costs, pinned) = space.quadratic, _leaving_costs(space)
-    attention = np.where(pinned, 0.0, np.where(costs > SURE, 0.01, 0.5))
-    charges = space.scoring.charges_of(quadratic) - tail.discounts(space)
-    length, (start,) = steps // (CHAINS * BATCHES * STOPS), quadratic.sizes_of([space.winner])
+    quadratic, discounts = space.quadratic, tail.discounts(space)
+    attention = np.where(_leaving_costs(space) > SURE, 0.01, 0.5)
+    charges = space.scoring.charges_of(quadratic) - np.repeat(discounts, quadratic.widths)
+    length, refits = steps // (CHAINS * BATCHES * STOPS), None if quadratic.is_exact else RefitSampler(space, discounts)
+    if refits is not None:  # a near copy of a sure term may stand in for it by more than the quadratic can see
+        attention = attention.clip(min=0.5 / max(len(space.winner), 1))
 
     def chain(stream: np.random.Generator) -> tuple[Floats, Ints]:
-        sizes, shares, models = start.copy(), np.zeros(((BATCHES + 1) * STOPS, len(start))), []
+        model, (sizes,) = space.winner, quadratic.sizes_of([space.winner])
+        shares, models = np.zeros(((BATCHES + 1) * STOPS, len(sizes))), []
         for stop, share in enumerate(shares):
-            sample(*quadratic.arrays, charges, space.scoring.rule, attention, stream.random((length, 2)), sizes, share)
+            if refits is None:
+                sample(
+                    *quadratic.arrays, charges, space.scoring.rule, attention, stream.random((length, 2)), sizes, share
+                )
+            else:
+                model, share[:] = refits.walk(model, attention, stream.random((length, 3)))
+                (sizes,) = quadratic.sizes_of([model])
             models.append(sizes.copy())
             if stream is streams[0]:
                 watch.report("Sampling models", stop / len(shares))
         return shares[STOPS:].reshape(BATCHES, STOPS, -1).mean(axis=1), np.array(models[STOPS:])  # less a burn-in
 
     streams = random.spawn(CHAINS)
-    means, sizes = (np.concatenate(part) for part in zip(*parallel.spread(chain, streams), strict=True))
-    errors = means.std(axis=0, ddof=1) / math.sqrt(len(means))
-    return Posterior(means.mean(axis=0), errors, Models(quadratic.terms, sizes), np.full(len(sizes), 1 / len(sizes)))
-
-
-def _corrected_by_refits(space: Workspace, posterior: Posterior) -> Posterior:
-    """Outside least squares the quadratic only estimates a score. Reweighting some models shows what that changes."""
-    order, count = np.argsort(-posterior.masses, kind="stable"), EFFORT.reweighted_models
-    drawn = np.searchsorted(posterior.masses[order].cumsum(), (np.arange(count) + 0.5) / count)
-    models = posterior.models.take(order[drawn])
-    misses = space.scores(models) - space.estimates(models)
-    weights = np.exp((misses.min() - misses) / 2)
-    shift, present = weights / weights.sum() - 1 / count, models.sizes > 0
-    errors = np.sqrt(posterior.errors**2 + shift**2 @ (present - present.mean(axis=0)) ** 2)
-    return posterior._replace(shares=posterior.shares + shift @ present, errors=errors)
+    runs = parallel.spread(chain, streams) if refits is None else list(map(chain, streams))  # these share their fits
+    means, sizes = (np.concatenate(part) for part in zip(*runs, strict=True))
+    # Batches are too alike where a chain moves slowly. Twice as long ones show that, and so the larger error is taken.
+    pairs = means.reshape(len(means) // 2, 2, -1).mean(axis=1)
+    errors = np.maximum(*(part.std(axis=0, ddof=1) / math.sqrt(len(part)) for part in (means, pairs)))
+    if refits is not None:
+        sizes = np.concatenate([sizes, quadratic.sizes_of([min(refits.scores, key=refits.scores.__getitem__)])])
+    return Posterior(means.mean(axis=0), errors, Models(quadratic.terms, sizes))

@@ -56,22 +56,36 @@ class Layout:
         step[0] -= step[1:] @ shifts
         return step
 
-    def uncertainty(self, fit: Fit, dispersion: float) -> Uncertainty:
-        """For an unpenalized fit of the same terms."""
+    def uncertainty(self, fit: Fit, inflation: Floats | None) -> Uncertainty:
+        """For an unpenalized fit of the same terms, whose rows' scores vary more by the factors `inflation`."""
         quadratic, family, rank = fit.quadratic, self.problem.family, self.problem.base.rank
         live = np.flatnonzero(fit.coef)
         root = np.zeros((rank + len(fit.coef), rank + len(live)))
         root[:rank, :rank] = quadratic.base_root
         root[rank + live, rank:] = inverse_root(quadratic.gram[np.ix_(live, live)])
         root[:rank, rank:] = -quadratic.base_root @ quadratic.cross @ root[rank:, rank:]
+        if inflation is not None and root.size:
+            values, vectors = np.linalg.eigh(root.T @ self._meat(fit, inflation) @ root)
+            root = root @ vectors * np.sqrt(values.clip(0))
         root = self.map @ root
         root[0] -= self.problem.design.shift[self.columns] @ root[1:]
         spare = family.total - rank - fit.df
-        if family.has_scale:
-            dispersion = fit.deviance / spare if spare > 0 else 0.0
+        dispersion = 1.0 if not family.has_scale else fit.deviance / spare if spare > 0 else 0.0
         covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))
         coef = tuple(self.in_units(fit.base_coef, fit.coef).tolist())
         return Uncertainty(coef, covariance, float(spare) if family.has_scale else None)
+
+    def _meat(self, fit: Fit, inflation: Floats) -> Floats:
+        """The variance of the score, in the base and the standardized coefficients."""
+        quadratic, family, base = fit.quadratic, self.problem.family, self.problem.base.free
+        design, raw = self.problem.design, quadratic.to_raw(np.eye(len(fit.coef)))
+        if not family.is_rowwise:
+            rows = np.concatenate([base, design.multiply(quadratic.columns, raw)])
+            scores = family.row_scores(fit.linear_predictor(), rows)
+            return scores / (1 if family.counts is None else family.counts) @ scores.T
+        variances = family.derivatives(fit.linear_predictor()).hessian_times(inflation)
+        gram, cross = design.gram(quadratic.columns, variances, base * variances)
+        return np.block([[base * variances @ base.T, cross @ raw.T], [raw @ cross.T, raw @ gram @ raw.T]])
 
     def model(self, refine: bool = False) -> FittedModel:
         problem, fit = self.problem, self.fit
@@ -104,6 +118,7 @@ class Layout:
             own = slice(at, at := at + int(starts[index + 1] - starts[index]))
             fields: dict[str, Any] = {"coef": tuple(coef[own].tolist()), "means": tuple(means[own].tolist())}
             fields |= expansion.recipe(index, len(coef[own]))
-            date, fill = position in table.dates, table.fills.get(position)
+            is_filled = table.unfilled is None or table.gaps_at(position).any()
+            date, fill = position in table.dates, table.fills.get(position) if is_filled else None
             columns.append(Column(table.names[position], position, date=date, fill=fill, **fields))
         return Term(terms.name(term), terms.shape(term, len(coef)), df, bool(terms.kept[term]), tuple(columns))

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from bicsel.model.record import Noise
 from bicsel.options.options import Options
+from bicsel.search.complete_rows import columns_in
 from bicsel.search.result import SearchResult
-from bicsel.support import listed
+from bicsel.support import counted, listed, row_name
 
 
-def notes_on(result: SearchResult, options: Options) -> Iterator[str]:
+def notes_on(result: SearchResult, options: Options, noise: Noise) -> Iterator[str]:
     yield from result.problem.terms.table.notes
+    yield from _on_gaps(result)
+    yield from _on_wild_cells(noise)
     yield from result.problem.family.notes
     yield from _on_left_out(result)
     yield from _on_ranks(result)
@@ -22,6 +26,28 @@ def notes_on(result: SearchResult, options: Options) -> Iterator[str]:
 
 def _named(result: SearchResult, terms: Iterable[int]) -> str:
     return listed([result.problem.terms.name(int(term)) for term in terms])
+
+
+def _on_gaps(result: SearchResult) -> Iterator[str]:
+    table, whole = result.problem.terms.table, (result.origin or result.problem).terms.table
+    if table.unfilled is None:
+        return
+    searched = result.set_aside[0].table if result.set_aside else table
+    lost, positions = ~np.isin(whole.rows.original, searched.rows.original), columns_in(result)
+    if lost.any():
+        costs = [(int(np.count_nonzero(whole.gaps_at(at) & lost)), whole.names[at]) for at in positions]
+        worst = ", ".join(f"{name!r} ({count:,})" for count, name in sorted(costs, reverse=True)[:5] if count)
+        yield f"Dropped {counted(np.count_nonzero(lost), 'row')} with a missing value{worst and ', in '}{worst}."
+    if filled := [table.names[at] for at in positions if table.gaps_at(at).any()]:
+        yield f"Too few rows are complete, so gaps hold the mean or the commonest level in {listed(filled)}."
+    yield "Gaps in columns that were not selected cost no rows: the search filled them with typical values."
+
+
+def _on_wild_cells(noise: Noise) -> Iterator[str]:
+    for column in dict.fromkeys(cell.column for cell in noise.set_aside):
+        rows = [row_name(cell.row) for cell in noise.set_aside if cell.column == column]
+        shown = ", ".join(rows[:8]) + (f" and {len(rows) - 8:,} more" if len(rows) > 8 else "")
+        yield f"Set aside {shown}, where {column!r} is far beyond all other rows and does not fit with them. Check it."
 
 
 def _on_left_out(result: SearchResult) -> Iterator[str]:
@@ -54,22 +80,13 @@ def _on_ranks(result: SearchResult) -> Iterator[str]:
 
 
 def _on_fit(result: SearchResult) -> Iterator[str]:
-    problem, scoring, fit = result.problem, result.scoring, result.fit
+    problem, scoring, fit = result.problem, result.scoring, result.plain.fit
     if scoring.is_exact(problem.null_deviance) and not problem.family.y.any():
         yield "The response is constant, so the model is the intercept alone."
     elif scoring.is_exact(problem.null_deviance):
         yield "The base model is an exact fit."
     elif scoring.is_exact(fit.deviance):
         yield "This is an exact fit: the residuals are rounding error, and the smallest such model wins."
-    if dominant := _named(result, np.flatnonzero(problem.kept > problem.terms.kept)):
-        yield f"So strong that they would hide the rest, and therefore scored as part of the base model: {dominant}."
-    if fragile := _named(result, result.fragile):
-        yield f"Dropped because their evidence rests on a few rows or on uneven noise: {fragile}."
-    if scoring.dispersion != 1:
-        yield (
-            f"The counts are overdispersed: their variance is about {scoring.dispersion:.3g} times the mean. "
-            "The criterion and the standard errors are scaled by that."
-        )
     if fit.separating is not None:
         culprits = _named(result, fit.separating if len(fit.separating) else np.flatnonzero(problem.kept))
         yield (

@@ -26,10 +26,10 @@ class Tail:
         return cls(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64), np.empty(0))
 
     def discounts(self, space: Workspace) -> Floats:
-        """By column of the quadratic: what comes off a delegate's charge to multiply its weight."""
+        """By place in the quadratic: what comes off a delegate's charge to multiply its weight."""
         by_term = np.zeros(space.problem.terms.count)
         by_term[self.delegates] = 2 * np.log(self.stands_for)
-        return np.repeat(by_term[space.quadratic.terms], space.quadratic.widths)
+        return by_term[space.quadratic.terms]
 
     def share_out(self, probabilities: Floats, errors: Floats) -> None:
         """Hand the delegates' probability back to the whole tail, in place."""

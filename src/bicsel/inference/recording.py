@@ -2,6 +2,7 @@
 
 from bicsel.inference.alternatives import close_calls
 from bicsel.inference.layout import Layout
+from bicsel.inference.noise import inflation_of, noise_of
 from bicsel.inference.notes import notes_on
 from bicsel.model.record import Record
 from bicsel.options.methods import Penalty
@@ -12,35 +13,40 @@ from bicsel.version import __version__
 
 def record_of(result: SearchResult, options: Options) -> Record:
     fit, scoring, problem = result.fit, result.scoring, result.problem
-    terms, table, layout = problem.terms, problem.terms.table, Layout(problem, fit)
+    terms, table, plain = problem.terms, problem.terms.table, result.plain
+    layout, inflation = Layout(plain.problem, plain.fit), inflation_of(result)
+    model = layout.model(result.is_plain_regression)
+    noise, agreeing = noise_of(result, model)
+    is_free = problem.family.fits_noise and not problem.family.has_scale
     df = float(fit.df if result.df is None else result.df)
     formula, parts = scoring.explain(fit, df)
     method = options.search_by
     return Record(
-        model=layout.model(result.is_plain_regression),
+        model=model,
         method=method.name if isinstance(method, Penalty) else method,
         criterion=scoring.criterion.name,
         formula=formula,
         parts=parts,
         score=result.score,
-        deviance=max(float(fit.deviance), 0.0),
-        null_deviance=float(problem.null_deviance),
+        deviance=max(float(plain.fit.deviance), 0.0),
+        null_deviance=float(plain.problem.null_deviance),
         df=df,
         penalized=result.refit is not None,
         lambda_=result.lambda_,
         proven=result.proven,
         gap=result.gap,
-        converged=bool(fit.converged),
+        converged=bool(fit.converged and plain.fit.converged),
         stop_reason=result.stop_reason,
         rows_read=table.rows.read,
-        rows_used=problem.design.rows,
+        rows_used=problem.design.rows + agreeing,
         candidate_terms=scoring.sample.p,
-        dispersion=scoring.dispersion if problem.family.may_be_overdispersed and scoring.criterion.calibrates else None,
+        dispersion=(1.0 if inflation is None else float(inflation.mean())) if is_free else None,
         aliases={
             terms.name(t): tuple(map(terms.name, problem.aliases[t])) for t in layout.sizes if t in problem.aliases
         },
-        notes=tuple(notes_on(result, options)),
-        refit=layout.uncertainty(result.refit or fit, scoring.dispersion),
+        notes=tuple(notes_on(result, options, noise)),
+        refit=layout.uncertainty(plain.unpenalized, inflation),
         version=__version__,
         close_calls=() if isinstance(method, Penalty) else close_calls(result),
+        noise=noise,
     )

@@ -12,7 +12,7 @@ from bicsel.support import Columns, Floats
 def sensitivity(result: SearchResult) -> Columns:
     """Each scored model's L + d log(n) Cn is a line in Cn. The rows are the pieces of their lower envelope."""
     (found, values, _), scoring, n = scored_models(result), result.scoring, result.problem.family.n
-    fits = scoring.fit_measure(values.deviance, n) / scoring.dispersion
+    fits = scoring.fit_measure(values.deviance, n)
     places, starts = lower_envelope(fits, np.asarray(values.df, float) * math.log(max(n, 2)))
     models = list(map(found.models.at, places))
     return {

@@ -23,7 +23,7 @@ class Study:
     def __init__(self, table: Table, options: Options) -> None:
         with parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
             self.whole = run(pose(table, options.family, options), options, watch)
-        self.options, self.table, self.family = options, self.whole.problem.terms.table, self.whole.problem.family
+        self.options, self.table, self.family = options, self.whole.problem.terms.table, self.whole.plain.problem.family
 
     def select(self, table: Table, family_name: str | None = None) -> SearchResult:
         """The whole procedure once more, quietly."""

@@ -13,6 +13,7 @@ from bicsel.kernels.scores import score
 from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
 from bicsel.support import Floats, Ints
 
+MOST_DROPPED = 3
 BETTER = 1e-7  # a smaller fall in the score is a tie
 DEVIANCE, CHARGE, PEAK, VALUE, WORK = range(5)
 DF, TERMS, SKIPPED = range(3)
@@ -285,17 +286,20 @@ def explore(
     """Improve the table of the best model of each number of terms. Returns False if the budget ran out first.
 
     From each seed it swaps, and walks down. A model that leads the table is also walked up from, until it trails by
-    `margin` and has `depth` df. The leader ends where no add, drop or swap, nor any pair of adds, improves on it.
+    `margin` and has `depth` df. The leader ends where no add, drop or swap, nor any pair of adds, improves on it;
+    nor the best pair in place of its few weakest terms, which may be stand-ins for two that mask each other.
     """
     fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
-    turn, polished = 0, np.inf
+    turn, polished, dropped = 0, np.inf, 0
     while fit.totals[WORK] < budget or not turn:
         leader, polishing = _lowest(scores), turn >= len(seeds)
-        if polishing and not scores[leader] < polished:
-            return True
+        if polishing:
+            dropped = 0 if scores[leader] < polished else max(dropped + 1, 2)
+            if dropped > (min(leader, MOST_DROPPED) if leader < 100 else 0):  # each try fits the leader anew
+                return True
         load_model(fit, models[leader] if polishing else seeds[turn])
         turn, current = turn + 1, make_move(fit, -1, -1, 0)
-        if polishing:
+        if polishing and not dropped:
             polished = scores[leader]
             before = _settle(fit, current, True, scores, models) if fit.counts[SKIPPED] else current
             for leave in (True, False):
@@ -309,11 +313,16 @@ def explore(
                     make_move(fit, entering, leaving, held)
             if scores[_lowest(scores)] < polished:
                 continue
+        if polishing:
+            for _ in range(dropped):
+                make_move(fit, _best_of(fit, True, False, False)[1], -1, 0)
             first, second = _best_pair(fit)
             if first < 0:
                 continue
             make_move(fit, -1, first, 1)
             current = make_move(fit, -1, second, 1)
+            if dropped and not min(current, _best_of(fit, True, True, False)[0]) < polished - BETTER:
+                continue
         best = scores[_lowest(scores)]
         current = _settle(fit, current, False, scores, models)
         upward = current < best - BETTER or turn == 1

@@ -9,15 +9,40 @@ import numpy as np
 from bicsel.kernels.jit import kernel, step
 from bicsel.support import Floats, Ints
 
-FORM, N, M, NULL, FLOOR, LARGE_DF, LARGE_FLOOR, DISPERSION = range(8)
-BY_DF, BY_TERMS = 1, 2
-LOG, MARGINAL, PLAIN = 0.0, 1.0, 2.0  # the fit counts as n log(deviance / n), as the g-prior says, or as the deviance
+FORM, N, M, NULL, FLOOR, LARGE_DF, LARGE_FLOOR, OVERSTATEMENT, NOISE, COLUMN_CHARGE, GIANT_DF, GIANT_LEFT = range(12)
+CONSTANTS, BY_DF, BY_TERMS = 12, 1, 2
+# The fit counts as n log(deviance / n); as the deviance; or as the g-prior says, of an RSS or of a likelihood.
+LOG, PLAIN, MARGINAL, LIKELIHOOD = 0.0, 1.0, 2.0, 3.0
 
 
 @kernel
-def prior_scale(rule: Floats, u: float, df: int) -> float:
-    """Zellner's g = max(n, F - 1), for a model that leaves a share u of the base model's deviance."""
-    return max(rule[0, N], (1 - u) * (rule[0, M] - df) / (u * df) - 1)
+def prior_scale(n: float, m: float, u: float, df: float) -> float:
+    """Zellner's g = max(n, F - 1), for `df` columns that leave a share u of the deviance of m spare rows."""
+    return max(n, (1 - u) * (m - df) / (u * df) - 1)
+
+
+@kernel
+def marginal(n: float, m: float, u: float, df: float) -> float:
+    """Minus twice the log of their Bayes factor. A g that was fitted to the data pays for that."""
+    g = prior_scale(n, m, u, df)
+    return m * np.log(1 + g * u) - (m - df) * np.log(1 + g) + (2 * np.log(g / n) if g > n else 0.0)
+
+
+@kernel
+def share_left(rule: Floats, deviance: float, df: int) -> float:
+    """u in the formula."""
+    if rule[0, FORM] == LIKELIHOOD:
+        return np.exp(max((max(deviance, 0.0) - rule[0, NULL]) / (rule[0, N] * rule[0, OVERSTATEMENT]), -600.0))
+    return max(deviance, rule[0, LARGE_FLOOR] if df > rule[0, LARGE_DF] else rule[0, FLOOR]) / rule[0, NULL]
+
+
+@kernel
+def beyond_giants(rule: Floats, u: float, df: int) -> float:
+    """The same in two steps with a g for each: first the giant effects, then the rest. Infinite if there is no rest."""
+    n, m, first, left = rule[0, N], rule[0, M], rule[0, GIANT_DF], rule[0, GIANT_LEFT]
+    if not (0 < first < df and u <= left):
+        return np.inf
+    return marginal(n, m, left, first) + marginal(n, m - first, u / left, df - first)
 
 
 @kernel
@@ -25,20 +50,22 @@ def score(rule: Floats, deviance: float, df: int, terms: int, charge: float) -> 
     """It rises with the deviance and with df, which every bound relies on."""
     if df >= rule.shape[1] or terms >= rule.shape[1]:
         return np.inf
-    total = rule[BY_DF, df] + rule[BY_TERMS, terms] + charge
+    total = rule[BY_DF, df] + rule[BY_TERMS, terms] + charge + rule[0, NOISE]
     if total == np.inf:
         return total
-    if rule[0, FORM] == PLAIN:
-        return total + max(deviance, 0.0) / rule[0, DISPERSION]
     n, m = rule[0, N], rule[0, M]
-    deviance = max(deviance, rule[0, LARGE_FLOOR] if df > rule[0, LARGE_DF] else rule[0, FLOOR])
+    extra = charge - terms * rule[0, COLUMN_CHARGE]
+    if df > 0 and extra > 1e-9:
+        # As a model uses up the rows, a column of noise gains more than 1 on average. Wide terms pay in step with that.
+        total += extra * (-np.log1p(-min(df / max(m, 1.0), 0.999)) * m / df - 1)
+    if rule[0, FORM] == PLAIN:
+        return total + max(deviance, 0.0) / rule[0, OVERSTATEMENT]
     if rule[0, FORM] == LOG:
-        return total + n * np.log(deviance / n)
+        return total + n * np.log(max(deviance, rule[0, LARGE_FLOOR if df > rule[0, LARGE_DF] else FLOOR]) / n)
     if df == 0:
         return total
-    u = deviance / rule[0, NULL]
-    g = prior_scale(rule, u, df)
-    return total + m * np.log(1 + g * u) - (m - df) * np.log(1 + g)
+    u = share_left(rule, deviance, df)
+    return total + min(marginal(n, m, u, float(df)), beyond_giants(rule, u, df))
 
 
 @kernel

@@ -65,6 +65,19 @@ class Uncertainty(Struct, frozen=True):
     residual_df: float | None  # None where intervals are normal rather than t
 
 
+class WildCell(Struct, frozen=True):
+    row: int  # among the rows that were read, from 0
+    column: str
+
+
+class Noise(Struct, frozen=True):
+    """The noise model under which the terms were chosen."""
+
+    model: str  # "normal", "student-t", "skew-t", "log-normal", "poisson", "negative-binomial", or the family's name
+    parameters: dict[str, float] = {}  # df, scale and skew; shift; shape; design_effect
+    set_aside: tuple[WildCell, ...] = ()
+
+
 class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     model: FittedModel
     method: str
@@ -84,12 +97,13 @@ class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     rows_read: int
     rows_used: int
     candidate_terms: int
-    dispersion: float | None
+    dispersion: float | None  # of counts under the default: their mean ratio of variance to mean
     aliases: dict[str, tuple[str, ...]]  # per selected term, the columns that are copies of it
     notes: tuple[str, ...]
     refit: Uncertainty | None
     version: str
     close_calls: tuple[str, ...] = ()  # the moves away from the winner that score nearly as well
+    noise: Noise | None = None  # None in a file that does not say
 
     @property
     def explained(self) -> float:

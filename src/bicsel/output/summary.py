@@ -5,8 +5,9 @@ import math
 import textwrap
 from collections.abc import Iterator
 
+from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record, Term
-from bicsel.support import printable
+from bicsel.support import counted, printable
 
 WIDTH = 100
 MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
@@ -83,10 +84,25 @@ def _shape(term: Term) -> str:
     return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
 
 
+def noise_in_words(record: Record) -> str:
+    """Empty where there was no choice to make."""
+    if record.noise is None or not CRITERIA[record.criterion].calibrates:
+        return ""
+    found, aside = record.noise.parameters, record.noise.set_aside
+    said = [record.model.kind.words.noises.get(record.noise.model, "").format(**found)]
+    if effect := found.get("design_effect"):
+        said.append(f"The weights have a design effect of {effect:.3g}{', as precisions do' * (effect == 1)}.")
+    if aside:
+        said.append(f"{counted(len(aside), 'row')} with a wild value {'was' if len(aside) == 1 else 'were'} set aside.")
+    return " ".join(filter(None, said))
+
+
 def _verdict(record: Record) -> Iterator[str]:
     yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
     parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
     yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
+    if said := noise_in_words(record):
+        yield from _wrapped("Noise      ", said)
     point = "" if record.lambda_ is None else f" at lambda = {record.lambda_:.6g}"
     point += ", refitted" if point and not record.penalized else ""
     yield from _wrapped("Search     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")

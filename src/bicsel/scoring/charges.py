@@ -13,11 +13,10 @@ def plain_charges(problem: Problem) -> Floats:
     return np.where(_allowed(problem), 0.0, np.inf)
 
 
-def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> Floats:
+def calibrated_charges(problem: Problem, n: float, p: int) -> Floats:
     """The default's charges, in place of log(n) per df.
 
-    A factor or group of pure noise pays its way as rarely as one column of noise does. That chance comes from the exact
-    law of the gain for Gaussian data with `m` spare rows, and otherwise from chi-square.
+    A factor or group of pure noise pays its way as rarely as one column of noise does, by the chi-square law.
     A curve pays log(n) per df, and for the choice of its size: the prior puts half on the straight line, and spreads
     the rest evenly.
     """
@@ -25,7 +24,7 @@ def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> F
     widths, whole = np.diff(starts), np.ones(len(ranks), bool) if nested is None else ~nested
     costs = np.full(len(ranks), math.log(n))
     if (several := whole & (ranks > 1)).any():
-        costs[several] = _equally_rare(np.arange(2, ranks[several].max() + 1), n, m, p)[ranks[several] - 2]
+        costs[several] = _equally_rare(np.arange(2, ranks[several].max() + 1), n, p)[ranks[several] - 2]
     charges = np.repeat(costs, widths)
     if nested is not None:
         curved, choices = np.repeat(nested & (ranks > 1), widths), np.repeat(2 * np.log(2 * ranks.clip(2) - 2), widths)
@@ -37,17 +36,11 @@ def calibrated_charges(problem: Problem, n: float, m: float | None, p: int) -> F
     return charges
 
 
-def _equally_rare(ranks: Ints, n: float, m: float | None, p: int) -> Floats:
+def _equally_rare(ranks: Ints, n: float, p: int) -> Floats:
     from scipy import special
 
     search = 2 * math.log(max(p, 1))
-    price = math.log(n) + search
-    if m is None:
-        return special.chdtri(ranks, special.chdtrc(1, price)) - search
-    with np.errstate(divide="ignore", invalid="ignore"):
-        chance = special.betainc((m - 1) / 2, 0.5, math.exp(-price / max(m, 1)))
-        gains = -m * np.log(special.betaincinv((m - ranks) / 2, ranks / 2, chance))
-    return np.where(np.isfinite(gains), gains - search, np.inf)
+    return special.chdtri(ranks, special.chdtrc(1, math.log(n) + search)) - search
 
 
 def _allowed(problem: Problem) -> Flags:

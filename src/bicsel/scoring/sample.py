@@ -8,6 +8,7 @@ import numpy as np
 from bicsel.criteria import CV, Criterion
 from bicsel.engine import Fit, Problem, distinct_rows
 from bicsel.errors import InputError
+from bicsel.support import Floats, Ints
 
 ROUNDING = 1e-28  # a residual whose square is this share of the numbers that made it is rounding error
 
@@ -37,7 +38,8 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
         if len(problem.base.columns):
             columns = np.concatenate([columns, problem.base.columns])
         distinct = distinct_rows(problem.design, columns, family.row_keys(), enough)
-        rows = distinct if distinct <= enough else rows
+        if distinct <= enough and (not criterion.calibrates or _are_copies(problem, columns, distinct)):
+            rows = distinct
     if criterion.calibrates:
         if (share := family.efficiency) < 0.999:
             notes.append(f"Unequal weights leave an effective sample size of {share * family.n:,.1f}.")
@@ -48,10 +50,20 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
     return Sample(n, n - problem.base.rank, screened_from or p, rows - problem.base.rank, 1 / share, tuple(notes))
 
 
+def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
+    """Whether rows repeat whole, with a continuous response. Those that share just predictors are real evidence."""
+    keys = problem.family.row_keys()
+    if len(np.unique(keys)) <= max(distinct / 2, 2):
+        return False
+    return distinct == len(keys) or distinct_rows(problem.design, columns, keys * 0, distinct) == distinct
+
+
 def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms: int | None) -> Limits:
     family, rank, p = problem.family, problem.base.rank, len(problem.candidates)
     room = min(sample.room, math.ceil(family.total / sample.overstatement - 1e-9) - rank)
-    df, terms = max(min(problem.width, room - 1), 0), p
+    df, terms = max(min(problem.width, room - 1, int(family.most_fitted * family.total) - rank + 1), 0), p
+    if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
+        df = min(df, _borne_by_untied(family.y, family.counts))
     if max_terms is not None:
         terms = max_terms - int(np.count_nonzero(problem.kept > problem.terms.kept))
     unbounded = criterion.measure(family.has_scale) != "marginal" and not isinstance(criterion, CV)
@@ -60,6 +72,16 @@ def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms:
     if problem.null_deviance <= (rounding_error(problem) if family.has_scale else 1e-12):
         df = 0  # the base model leaves nothing to explain
     return Limits(min(terms, df, p), df, guarded)
+
+
+def _borne_by_untied(y: Floats, counts: Floats | None) -> int:
+    """Where many responses are equal, as zeros are, a column for each of the others would pass for an exact fit."""
+    ordered = np.sort(y)
+    if not np.count_nonzero(ordered[2:] == ordered[:-2]):
+        return np.iinfo(np.int32).max
+    masses = np.bincount(np.unique(y, return_inverse=True)[1], counts)
+    tied, untied = masses.max(), masses.sum() - masses.max()
+    return max(int(max(untied - tied, untied / 2)), 1)
 
 
 def rounding_error(problem: Problem, fit: Fit | None = None) -> float:

@@ -8,15 +8,16 @@ from typing import Self
 import numpy as np
 
 from bicsel.criteria import Criterion
-from bicsel.engine import NO_TERMS, Fit, Problem, Quadratic
+from bicsel.engine import Fit, Problem, Quadratic
 from bicsel.kernels import scores
-from bicsel.kernels.scores import BY_DF, BY_TERMS, DISPERSION, FLOOR, prior_scale, score, score_models
+from bicsel.kernels.scores import BY_DF, BY_TERMS, FLOOR, GIANT_DF, GIANT_LEFT, NOISE, score, score_models
 from bicsel.scoring.charges import calibrated_charges, plain_charges
+from bicsel.scoring.giants import giants_in
 from bicsel.scoring.sample import Limits, Sample, limits_of, rounding_error, sample_of
 from bicsel.support import Floats, Ints, changed
 
 CHANCE = 1e-10  # the least share of the variance that a model near interpolation is believed to leave
-_FORMS = {"log": scores.LOG, "marginal": scores.MARGINAL, "plain": scores.PLAIN}
+_FORMS = {"log": scores.LOG, "marginal": scores.MARGINAL, "plain": scores.PLAIN, "likelihood": scores.LIKELIHOOD}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,50 +30,52 @@ class Scoring:
     charges: Floats | None  # by column of the design; None if every term is one column and free
     is_charged: bool  # whether those stand in place of the price per df
     price: float  # about what a first term must gain
-    estimates: int = 0  # of the dispersion, so far
+    refinements: int = 0
 
     @classmethod
     def of(
-        cls, problem: Problem, criterion: Criterion, max_terms: int | None = None, screened_from: int | None = None
-    ) -> Self:
+        cls, problem: Problem, criterion: Criterion, max_terms: int | None = None, screened_from: int | None = None,
+        noise_charge: float = 0.0,
+    ) -> Self:  # fmt: skip
+        """`noise_charge` is the score of the problem's base model: what its noise costs, against the plain family's."""
         sample = sample_of(problem, criterion, screened_from)
         limits = limits_of(problem, criterion, sample, max_terms)
         rule, charges = _rule(problem, criterion, sample, limits), None
         if is_charged := criterion.calibrates and problem.width > len(problem.candidates):
-            charges = calibrated_charges(problem, sample.n, sample.m if problem.family.has_scale else None, sample.p)
+            charges = calibrated_charges(problem, sample.n, sample.p)
             rule[BY_DF] -= np.arange(rule.shape[1]) * math.log(sample.n)
         elif problem.design.width > problem.terms.count:
             charges = plain_charges(problem)
+        rule[0, NOISE], rule[0, scores.COLUMN_CHARGE] = noise_charge, math.log(sample.n) if is_charged else 1e300
         price = criterion.price(sample.n, sample.p) + 2 * criterion.multiplicity * math.log(max(sample.p, 1))
-        scoring = cls(problem, criterion, sample, limits, rule, charges, is_charged, price)
-        if not (criterion.calibrates and problem.family.may_be_overdispersed):
-            return scoring
-        null = problem.null.subset(NO_TERMS)
-        return scoring.refined_by(Fit(null, NO_TERMS, null.anchor, null.base_coef, null.value, 0))
+        return cls(problem, criterion, sample, limits, rule, charges, is_charged, price)
 
     def refined_by(self, fit: Fit) -> Self:
-        """Another scoring if the fit shows what only a good one can, its rounding or overdispersion; or else this."""
-        problem, family = self.problem, self.problem.family
-        if family.has_scale and fit.deviance < 1e-9 * problem.null_deviance:
-            return self._with(FLOOR, floor) if (floor := rounding_error(problem, fit)) > 4 * self.floor else self
-        if family.may_be_overdispersed and self.criterion.calibrates and self.estimates < 10:  # it may cycle
-            dispersion = family.dispersion(fit.linear_predictor(), max(family.total - problem.base.rank - fit.df, 1))
-            if abs(math.log(dispersion / self.dispersion)) > 0.02:
-                return self._with(DISPERSION, dispersion * self.sample.overstatement)
-        return self
+        """Another scoring if the fit shows what only a good one can, its rounding or its giant effects; or this one."""
+        problem, n = self.problem, self.sample.n
+        if not problem.family.has_scale or fit.deviance * n >= problem.null_deviance:
+            return self
+        if fit.deviance < 1e-9 * problem.null_deviance and (floor := rounding_error(problem, fit)) > 4 * self.floor:
+            return self._with({FLOOR: floor})
+        if not (self.criterion.calibrates and fit.df) or self.is_exact(fit.deviance) or self.refinements > 20:
+            return self
+        giants = giants_in(fit, problem.null, n)
+        left = giants.deviance / problem.null_deviance * (1 + 1e-9)
+        is_known = giants.df == self.rule[0, GIANT_DF] and math.isclose(left, self.rule[0, GIANT_LEFT], rel_tol=1e-3)
+        return self if is_known else self._with({GIANT_DF: giants.df, GIANT_LEFT: left})
 
-    def _with(self, constant: int, value: float) -> Self:
+    def _with(self, constants: dict[int, float]) -> Self:
         rule = self.rule.copy()
-        rule[0, constant] = value
-        return changed(self, rule=rule, estimates=self.estimates + 1)
+        rule[0, list(constants)] = list(constants.values())
+        return changed(self, rule=rule, refinements=self.refinements + 1)
 
     @property
     def floor(self) -> float:
         return float(self.rule[0, FLOOR])
 
     @property
-    def dispersion(self) -> float:
-        return float(self.rule[0, DISPERSION]) / self.sample.overstatement
+    def noise_charge(self) -> float:
+        return float(self.rule[0, NOISE])
 
     def is_exact(self, deviance: float) -> bool:
         return self.problem.family.has_scale and deviance <= self.rule[0, FLOOR]
@@ -80,7 +83,7 @@ class Scoring:
     def deviance_per_point(self, deviance: float, df: int = 0) -> float:
         """About how much of a model's deviance one point of the score is worth."""
         has_scale = self.problem.family.has_scale
-        return deviance / max(self.sample.m - df, 1) if has_scale else float(self.rule[0, DISPERSION])
+        return deviance / max(self.sample.m - df, 1) if has_scale else self.sample.overstatement
 
     def charges_of(self, quadratic: Quadratic) -> Floats:
         return np.zeros(len(quadratic.columns)) if self.charges is None else self.charges[quadratic.columns]
@@ -117,25 +120,39 @@ class Scoring:
     def explain(self, fit: Fit, df: float) -> tuple[str, dict[str, float]]:
         """The formula, and the value of each symbol in it."""
         rule, problem, k, n = self.rule, self.problem, len(fit.sizes), self.rule[0, scores.N]
-        deviance = fit.deviance
+        deviance, m, d = fit.deviance, self.sample.m, int(df)
         if problem.family.has_scale:
             deviance = max(deviance, rule[0, scores.LARGE_FLOOR if df > rule[0, scores.LARGE_DF] else FLOOR])
-        symbols = {"n": n, "p": self.sample.p, "k": k, "d": df, "L": self.fit_measure(deviance, n)}
-        if rule[0, scores.FORM] == scores.MARGINAL:
-            u = deviance / problem.null_deviance if df else 1.0
-            symbols |= {"m": self.sample.m, "u": u, "g": prior_scale(rule, u, int(df)) if df else n}
-        elif rule[0, DISPERSION] != 1:
-            symbols["phi"] = rule[0, DISPERSION]
-        symbols["deviance"] = deviance
+        symbols = {
+            "n": n,
+            "p": self.sample.p,
+            "k": k,
+            "d": df,
+            "L": self.fit_measure(deviance, n),
+            "deviance": deviance,
+        }
+        if rule[0, scores.FORM] >= scores.MARGINAL:
+            u, h, left = scores.share_left(rule, deviance, d) if d else 1.0, 0.0, 1.0
+            if d and scores.beyond_giants(rule, u, d) < scores.marginal(n, m, u, df):
+                h, left = rule[0, GIANT_DF], rule[0, GIANT_LEFT]
+                symbols |= {"G": scores.marginal(n, m, left, h), "h": h}
+            symbols |= {"m": m, "u": u / left, "g": scores.prior_scale(n, m - h, u / left, df - h) if d else n}
+        elif self.sample.overstatement != 1:
+            symbols["phi"] = self.sample.overstatement
         symbols |= {"D": df + problem.base.rank, "M(k)": rule[BY_TERMS, k] / (2 * self.criterion.multiplicity or 1)}
         if self.is_charged:
-            symbols["C"] = self.charges_in(fit).sum() - df * math.log(n)
+            plain = score(rule, deviance, d, k, k * math.log(n)) + (df - k) * math.log(n)
+            symbols["C"] = self.score_fit(fit) - plain
+        if rule[0, NOISE]:
+            symbols["N"] = rule[0, NOISE]
         return self.criterion.explain({name: float(value) for name, value in symbols.items()})
 
 
 def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits) -> Floats:
     family, rank, null, p = problem.family, problem.base.rank, problem.null_deviance, sample.p
     n, measure = sample.n if criterion.counts_events else family.total, criterion.measure(family.has_scale)
+    if family.fits_noise and measure == "plain":  # with a free variance, it overfits just as log RSS does
+        measure = "likelihood"
     floor = rounding_error(problem) if family.has_scale else 1e-300
     large = sample.room / 2 if problem.width >= sample.room else np.inf
     rule = _prior(criterion, measure, n, p, rank, limits).copy()
@@ -145,9 +162,12 @@ def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits
 
 @lru_cache(maxsize=16)  # resamples and folds ask for the same few
 def _prior(criterion: Criterion, measure: str, n: float, p: int, rank: int, limits: Limits) -> Floats:
-    rule = np.full((3, max(8, limits.df + 2)), np.inf)
+    rule = np.full((3, max(scores.CONSTANTS, limits.df + 2)), np.inf)
+    rule[0] = 0
     most = max(int(min(limits.df, criterion.most_df(n, rank))) + 1, 0)
-    rule[BY_DF, :most] = 0.0 if measure == "marginal" else criterion.df_charges(np.arange(most), n, p, rank)
+    rule[BY_DF, :most] = (
+        0.0 if _FORMS[measure] >= scores.MARGINAL else criterion.df_charges(np.arange(most), n, p, rank)
+    )
     # M(k) is the largest log C(p, i) for i <= k, and log C(p, k) = sum over i <= k of log((p + 1) / i - 1).
     steps = np.log(np.maximum((p + 1.0) / np.arange(1, limits.terms + 1) - 1, 1))
     rule[BY_TERMS, : limits.terms + 1] = 2 * criterion.multiplicity * np.append(0, steps.cumsum())

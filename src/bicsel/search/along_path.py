@@ -94,11 +94,19 @@ class PathSearch:
     def _refit_rivals(self) -> None:
         """Replace the quadratic's estimate of each refit's deviance by the real one, wherever that could win."""
         points, scores, best = self.path.points, self.scores(), np.inf
+        estimates = points.unshrunk.copy()
         slack = 2 + 0.25 * (points.deviance - points.unshrunk) / self.scoring.deviance_per_point(points.deviance[0])
         for index in np.argsort(scores).tolist():
             if scores[index] - slack[index] < best:
                 fit = self._refit(index)
                 best = min(best, self.scoring.score_fit(fit))
+                if fit.separating is not None or fit.deviance < EFFORT.trusted_share * estimates[index]:
+                    # The estimates are wrong, as they are near separation. Only a model's price still bounds it.
+                    prices = self.scoring.score(self.working.quadratic, points.sizes, 0 * points.deviance, points.rank)
+                    for other in np.argsort(prices).tolist():
+                        if prices[other] < best:
+                            best = min(best, self.scoring.score_fit(self._refit(other)))
+                    return
 
     def _refit(self, index: int) -> Fit:
         points = self.path.points

@@ -5,35 +5,38 @@ import math
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine import Model, Models, WorkingSet
+from bicsel.engine import Model, Models
 from bicsel.kernels.bounds import TIE
 from bicsel.options.methods import MCP
-from bicsel.scoring.scoring import Scoring
 from bicsel.search.along_path import PathSearch
+from bicsel.search.dense import much_is_left, search_dense
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
 from bicsel.search.proof import Tree, start_tree
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import SubsetSearch
-from bicsel.support import Watch
 
 LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
 PROVEN = "branch and bound ruled out every other subset"
 
 
-def search_auto(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:
-    search = SubsetSearch(working, scoring, watch)
+def search_auto(search: SubsetSearch) -> SearchResult:
     search.improve()
+    if search.bar < np.inf and search.score(search.leader) > search.bar + EFFORT.hopeless_margin * search.scoring.price:
+        return search.result(LOCAL_OPTIMUM)
     if _quick_proof(search):
         return search.result(PROVEN, proven=True)
-    if not (_has_ample_rows(search) and _is_clear(search)):
+    if much_is_left(search):
+        search_dense(search)
+    if search.leader.width < 2 * EFFORT.restart_df and not (_has_ample_rows(search) and _is_clear(search)):
         _restart(search)
     return search.result(LOCAL_OPTIMUM)
 
 
-def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:
-    search, problem, is_exact = SubsetSearch(working, scoring, watch), working.problem, working.quadratic.is_exact
+def search_exact(search: SubsetSearch) -> SearchResult:
+    working, scoring, watch = search.working, search.scoring, search.watch
+    problem, is_exact = working.problem, working.quadratic.is_exact
     too_wide = len(problem.design.columns_of(problem.candidates)) > EFFORT.proof_columns
     if is_exact and not too_wide:
         working.add_all()
@@ -41,6 +44,8 @@ def search_exact(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchR
     if not scoring.limits.terms:
         return search.result(PROVEN, proven=True)
     hopeless = problem.width >= scoring.sample.room
+    if much_is_left(search):
+        search_dense(search)
     if hopeless or too_wide or not is_exact:
         _restart(search)
     if too_wide:

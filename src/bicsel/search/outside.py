@@ -59,5 +59,12 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
 
     for part in working.sweep(vectors):
         weigh(*part)
+    working.gains = np.zeros(problem.terms.count)
+    least = (
+        0.0
+        if scoring.charges is None
+        else np.minimum.reduceat(scoring.charges.clip(max=1e9), problem.design.starts[:-1])
+    )
+    working.gains[problem.candidates] = (adding + rate * least)[problem.candidates].clip(0)
     working.add_best(*((adding, swapping) if len(live) else (adding,)), count=count)
     return adding

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bicsel.data import Table
 from bicsel.engine import Fit, Models, Problem, Quadratic
 from bicsel.scoring.scoring import Scoring
 from bicsel.support import Flags, Floats, Ints
@@ -24,11 +25,27 @@ class Candidates(NamedTuple):
     coef: Floats | None = None  # on a path: the penalized coefficients, over the columns of the search's quadratic
 
 
+class Estimate(NamedTuple):
+    """The winner's terms as the user's own family fits them, whatever noise model chose them."""
+
+    problem: Problem
+    fit: Fit  # what is returned
+    unpenalized: Fit
+
+
+class SetAside(NamedTuple):
+    """Rows with a wild value in one column."""
+
+    column: str
+    table: Table  # that still has them
+    rows: Flags
+
+
 class SearchResult(NamedTuple):
     scoring: Scoring
     quadratic: Quadratic  # of the working set, as it was at the end
     passes: int  # over all of X
-    fit: Fit  # what was scored, and is returned
+    fit: Fit  # what was scored
     score: float
     candidates: Candidates
     stop_reason: str
@@ -37,21 +54,30 @@ class SearchResult(NamedTuple):
     lambda_: float | None = None
     proven: bool = False
     gap: float | None = None
-    fragile: tuple[int, ...] = ()  # terms that the default dropped from the criterion's own winner
     notes: tuple[str, ...] = ()
+    estimate: Estimate | None = None  # under a noise model
+    noise_parameters: tuple[tuple[str, float], ...] = ()
+    set_aside: tuple[SetAside, ...] = ()
+    origin: Problem | None = None  # as it was first posed, where the search was on fewer rows or under another law
 
     @property
     def problem(self) -> Problem:
         return self.scoring.problem
 
     @property
+    def plain(self) -> Estimate:
+        return self.estimate or Estimate(self.problem, self.fit, self.refit or self.fit)
+
+    @property
     def is_plain_regression(self) -> bool:
-        return not len(self.fit.sizes) and self.quadratic.is_exact and len(self.problem.base.columns) > 0
+        return not len(self.fit.sizes) and self.plain.problem.family.is_quadratic and len(self.problem.base.columns) > 0
 
     @property
     def needs_rows(self) -> bool:
-        """Whether its record reads the data again: for a baseline hazard, or for a plain regression's last digits."""
-        return not self.problem.family.has_intercept or self.is_plain_regression
+        """Whether its record reads the data again: for a baseline hazard, a plain regression's digits or the noise."""
+        family = self.problem.family
+        has_noise = bool(self.noise_parameters or self.set_aside) or family.rows.weights is not None
+        return not family.has_intercept or self.is_plain_regression or has_noise
 
     @property
     def selected(self) -> Flags:

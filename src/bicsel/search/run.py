@@ -1,4 +1,7 @@
-"""From a table to a winner: the search that the options ask for, and the default's remedies around it."""
+"""From a table to a winner: the search that the options ask for, on the right rows and with the best noise."""
+
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -12,19 +15,21 @@ from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.best_subset import search_auto, search_exact
+from bicsel.search.complete_rows import on_complete_rows
+from bicsel.search.noise import with_best_noise, with_estimate
 from bicsel.search.penalized import search_path
-from bicsel.search.remedies import dominant_terms, without_fragile_terms
-from bicsel.search.result import SearchResult
+from bicsel.search.result import SearchResult, SetAside
 from bicsel.search.stepwise import search_stepwise
+from bicsel.search.subsets import SubsetSearch
+from bicsel.search.wild_cells import charge_for, disagree, suspects
 from bicsel.support import Watch
 from bicsel.terms.terms import Terms
-
-_SUBSET_SEARCHES = {"auto": search_auto, "subset": search_exact, "stepwise": search_stepwise}
 
 
 def pose(table: Table, family_name: str, options: Options) -> Problem:
     """The first pass. It doubles as the look for missing values, so that clean data is read once less."""
     family, terms = family_for(table, family_name), Terms(table, options)
+    family = family.with_free_noise() if options.score_by.calibrates else family
     quick = options.search_by == "auto" and terms.design.width <= EFFORT.quick_proof_columns
     ahead.expect_proof((quick or options.search_by == "subset") and family.is_quadratic and options.threads != 1)
     try:
@@ -39,31 +44,63 @@ def pose(table: Table, family_name: str, options: Options) -> Problem:
 
 
 def run(problem: Problem, options: Options, watch: Watch) -> SearchResult:
-    result = _search(problem, options, watch)
-    if not options.score_by.calibrates or options.search_by == "subset" or not options.refits:
-        return result
-    while 0 < len(dominant := dominant_terms(result)) < len(result.problem.candidates):
-        kept = result.problem.kept.copy()
-        kept[dominant] = True
-        second = _search(Problem(problem.terms, problem.family, kept), options, watch)
-        if np.isin(second.fit.quadratic.terms, result.fit.quadratic.terms).all():
-            break  # they hid nothing, so the criterion's own answer stands
-        result = second._replace(proven=False)
-    return without_fragile_terms(result) if options.search_by == "auto" and problem.family.has_outliers else result
+    if problem.terms.table.unfilled is None:
+        result = minimize(problem, options, watch)
+    else:
+        posed = partial(pose, family_name=problem.family.name, options=options)
+        result = on_complete_rows(problem, posed, lambda part: minimize(part, options, watch))
+    return result if result.problem is problem else result._replace(origin=problem)
 
 
 def rerun(result: SearchResult, options: Options) -> SearchResult:
     """Under other options, from the same first pass where that serves."""
-    problem, terms = result.problem, result.problem.terms
+    problem = result.origin or result.problem
+    terms, family = problem.terms, problem.family
     resized = len(terms.table.smooth) and options.chooses_spline_sizes != (terms.nested is not None)
-    if resized or problem.kept is not terms.kept:
-        problem = pose(terms.table, problem.family.name, options)
+    wanted = family.plain.with_free_noise() if options.score_by.calibrates else family.plain
+    if resized or type(wanted) is not type(family):
+        problem = pose(terms.table, family.name, options)
     with Watch(options.progress, options.time_limit) as watch:
         return run(problem, options, watch)
 
 
-def _search(problem: Problem, options: Options, watch: Watch) -> SearchResult:
-    method, scoring = options.search_by, Scoring.of(problem, options.score_by, options.max_terms, options.screened_from)
+def minimize(problem: Problem, options: Options, watch: Watch) -> SearchResult:
+    """The criterion over subsets and, for the default, over noise models and the rows to set aside too."""
+    method = options.search_by
+    if not options.score_by.calibrates:
+        return search_with(options, method, watch, problem, 0.0, None)
+    # A proof is too dear to spend on a noise model that then loses.
+    search = partial(search_with, options, "auto" if method == "subset" else method, watch)
+    result, tails = with_best_noise(problem, search, 0.0, options.refits)
+    charge, aside, offers = 0.0, tuple[SetAside, ...](), EFFORT.wild_offers
+    waiting = suspects(result, tails) if offers else []
+    while waiting and offers and not watch.cut_short:
+        (_, name, far), table, offers = waiting.pop(), problem.terms.table, offers - 1
+        with suppress(InputError):  # the other rows cannot be fitted alone
+            rest = pose(table.take(~far), problem.family.name, options)
+            higher = charge + charge_for(result, rest, far, name == table.response.y.name)
+            rival, tails = with_best_noise(rest, search, higher, options.refits)
+            if rival.score < result.score and disagree(result, rival):
+                result, problem, charge, aside = rival, rest, higher, (*aside, SetAside(name, table, far))
+                waiting = suspects(result, tails)
+    if method == "subset":
+        proof = search_with(options, method, watch, result.problem, result.scoring.noise_charge, result)
+        result = with_estimate(proof)
+    return result._replace(set_aside=aside) if aside else result
+
+
+def search_with(
+    options: Options,
+    method: str | Penalty,
+    watch: Watch,
+    problem: Problem,
+    noise_charge: float,
+    to_beat: SearchResult | None,
+) -> SearchResult:
+    scoring = Scoring.of(problem, options.score_by, options.max_terms, options.screened_from, noise_charge)
     if isinstance(method, Penalty):
         return search_path(scoring, method, options, watch)
-    return _SUBSET_SEARCHES[method](WorkingSet(problem), scoring, watch)
+    if method == "stepwise":
+        return search_stepwise(WorkingSet(problem), scoring, watch)
+    search = SubsetSearch(WorkingSet(problem), scoring, watch, to_beat)
+    return search_exact(search) if method == "subset" else search_auto(search)

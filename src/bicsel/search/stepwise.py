@@ -3,13 +3,13 @@
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine import Models, Quadratic, WorkingSet
+from bicsel.engine import Models, WorkingSet
 from bicsel.kernels.moves import BETTER
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import Candidates, SearchResult
-from bicsel.search.subsets import SubsetSearch, one_move_from, scored
-from bicsel.support import Ints, Watch
+from bicsel.search.subsets import SubsetSearch, likely_adds, one_move_from, scored
+from bicsel.support import Watch
 
 
 def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> SearchResult:
@@ -25,7 +25,7 @@ def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> Sear
         quadratic, scoring = working.quadratic, search.scoring
         current, near = quadratic.sizes_of(steps[-1:]), one_move_from(quadratic, scoring, steps[-1])[1].sizes
         near = near[np.count_nonzero(near != current, axis=1) == 1]  # no swaps; a curve may change its size
-        adds = current[:0] if quadratic.is_exact else _likely_adds(quadratic, scoring, current[0])
+        adds = current[:0] if quadratic.is_exact else likely_adds(quadratic, scoring, current[0])
         models = Models(quadratic.terms, np.concatenate([current, near, adds]))
         scores = scoring.shown(scored(working, scoring, models).scores)
         if not scores.min() < scores[0] - BETTER * min(abs(scores[0]), 1) or len(steps) > 10 * scoring.limits.terms:
@@ -34,13 +34,3 @@ def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> Sear
         watch.report("Stepping", len(steps) / (len(steps) + 5))
     search.leader, taken = steps[-1], Models(working.quadratic.terms, working.quadratic.sizes_of(steps))
     return search.result("no single add or drop lowers the score", Candidates(taken))
-
-
-def _likely_adds(quadratic: Quadratic, scoring: Scoring, current: Ints) -> Ints:
-    """The whole terms whose estimated gain is near enough to the best that a refit could change the order."""
-    absent = np.flatnonzero(current == 0)
-    models = np.tile(current, (len(absent) + 1, 1))
-    models[np.arange(len(absent)), absent] = quadratic.widths[absent]
-    scores = scoring.estimate(quadratic, models)
-    near = scores[:-1] < scores.min() + 0.5 * (scores[-1] - scores.min() + scoring.price)
-    return models[:-1][near][np.argsort(scores[:-1][near])[: EFFORT.stepwise_refits]]

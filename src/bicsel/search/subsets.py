@@ -17,7 +17,9 @@ class SubsetSearch:
     For least squares the quadratic's scores are exact. Otherwise it only proposes, and real refits decide.
     """
 
-    def __init__(self, working: WorkingSet, scoring: Scoring, watch: Watch) -> None:
+    def __init__(
+        self, working: WorkingSet, scoring: Scoring, watch: Watch, to_beat: SearchResult | None = None
+    ) -> None:
         self.working, self.scoring, self.watch, problem = working, scoring, watch, working.problem
         if not working.complete:
             # A straight effect would hide among its spline's other columns, so those are ranked too.
@@ -27,6 +29,12 @@ class SubsetSearch:
         self.scores, self.best = np.empty(0), Models(terms, np.empty((0, len(terms)), np.int64))
         self.others: list[Models] = []  # to list among the candidates
         self._checked: list[int] | None = None
+        self.bar = np.inf if to_beat is None else to_beat.score
+        if to_beat is not None and to_beat.problem.terms is problem.terms and (start := to_beat.fit.model):
+            working.add(np.array([term for term in start.terms if working.outside[term]], np.int64))
+            if self.score(start) < np.inf:
+                self.leader = start
+                working.anchor_at(start)
 
     @property
     def found(self) -> Models:
@@ -74,7 +82,8 @@ class SubsetSearch:
         self.scores, self.best = scores, Models(quadratic.terms, sizes)
         if not count:
             return True
-        effort, charges = (EFFORT.walk_margin * scoring.price, depth, EFFORT.walk_work), scoring.charges_of(quadratic)
+        work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
+        effort, charges = (EFFORT.walk_margin * scoring.price, depth, work), scoring.charges_of(quadratic)
         finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
         if quadratic.is_exact:
             self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
@@ -90,20 +99,47 @@ class SubsetSearch:
             if stale := self.refine_scoring(fit) or stale:
                 self.scores = np.empty(0)
             return stale
-        best, before = self.score(self.leader), self.leader
+        before = self.leader
         sizes = np.concatenate([self.found.sizes, one_move_from(quadratic, scoring, before)[1].sizes])
-        proposals, estimates = Models(quadratic.terms, sizes), scoring.estimate(quadratic, sizes)
-        for index in np.argsort(estimates)[: EFFORT.proposals].tolist():
-            if estimates[index] < best + 2 + 0.1 * scoring.price:
-                score = self.score(model := proposals.at(index))
-                if score < best - 1e-3:
-                    best, self.leader = score, model
-                    if estimates[index] < score + 1:
-                        break  # later proposals were estimated to be worse still
+        if self._refit_best(sizes) and self.leader is before:  # a wrong estimate may have hidden the next best add
+            self._refit_best(likely_adds(quadratic, scoring, quadratic.sizes_of([before])[0]))
+        if self.leader is before and self.working.problem.family.has_scale:
+            self._drop_by_real_deviance()
         if self.leader is not before:
             working.anchor_at(self.leader)
             return True
         return self.refine_scoring(working.refit(self.leader))
+
+    def _drop_by_real_deviance(self) -> None:
+        """Under heavy tails the quadratic overstates, many times, the worth of a term that rests on a few rows."""
+        fit, best = self.working.refit(self.leader), self.score(self.leader)
+        quadratic, family, sizes = (
+            fit.quadratic,
+            self.working.problem.family,
+            fit.sizes * ~np.eye(len(fit.sizes), dtype=bool),
+        )
+        coef, _, df, _ = quadratic.solve(sizes)
+        etas = (quadratic.linear_predictor(row, quadratic.base_at(row)) for row in coef)
+        scores = self.scoring.score(quadratic, sizes, np.array([family.derivatives(eta).deviance for eta in etas]), df)
+        near = [at for at in np.argsort(scores)[: EFFORT.proposals].tolist() if scores[at] < best + self.scoring.price]
+        for model in (*Models(quadratic.terms, sizes[near]).unpacked(), BASE_MODEL):
+            if self.score(model) < best - 1e-3:
+                self.leader = model
+                return
+
+    def _refit_best(self, sizes: Ints) -> bool:
+        """Let those that are estimated best try for the lead. Returns whether one promised it and fell short."""
+        quadratic, scoring, best = self.working.quadratic, self.scoring, self.score(self.leader)
+        proposals, estimates, misled = Models(quadratic.terms, sizes), scoring.estimate(quadratic, sizes), False
+        for index in np.argsort(estimates)[: EFFORT.proposals].tolist():
+            if estimates[index] < best + 2 + 0.1 * scoring.price:
+                score = self.score(model := proposals.at(index))
+                misled |= estimates[index] < best - 1e-3 < score
+                if score < best - 1e-3:
+                    best, self.leader = score, model
+                    if estimates[index] < score + 1:
+                        break  # later proposals were estimated to be worse still
+        return misled
 
     def result(self, reason: str, candidates: Candidates | None = None, proven: bool = False) -> SearchResult:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
@@ -131,6 +167,16 @@ def one_move_from(quadratic: Quadratic, scoring: Scoring, model: Model, resizing
     near[np.arange(len(moves)), moves[:, 0]] = 0
     near[np.arange(len(moves)), moves[:, 1]] = moves[:, 2]
     return moves[:, :2], Models(quadratic.terms, np.ascontiguousarray(near[:, :-1]))
+
+
+def likely_adds(quadratic: Quadratic, scoring: Scoring, current: Ints) -> Ints:
+    """The whole terms whose estimated gain is near enough to the best that a refit could change the order."""
+    absent = np.flatnonzero(current == 0)
+    models = np.tile(current, (len(absent) + 1, 1))
+    models[np.arange(len(absent)), absent] = quadratic.widths[absent]
+    scores = scoring.estimate(quadratic, models)
+    near = scores[:-1] < scores.min() + 0.5 * (scores[-1] - scores.min() + scoring.price)
+    return models[:-1][near][np.argsort(scores[:-1][near])[: EFFORT.stepwise_refits]]
 
 
 def scored(working: WorkingSet, scoring: Scoring, models: Models) -> Scored:

@@ -39,7 +39,7 @@ def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
 def likely_rows(table: Columns) -> Columns:
     """The selected terms and their nearest rivals. Where there are too many, the surest are the ones left out."""
     free = ~table["kept"]
-    rivals = np.flatnonzero(free & ~table["selected"] & ~table["fragile"])[:8]
+    rivals = np.flatnonzero(free & ~table["selected"])[:8]
     return rows_of(table, np.union1d(np.flatnonzero(free & table["selected"]), rivals)[-MOST_ROWS:])
 
 

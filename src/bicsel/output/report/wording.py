@@ -9,6 +9,7 @@ from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record
 from bicsel.options.methods import PENALTIES, Penalty
 from bicsel.options.options import Options
+from bicsel.output.summary import noise_in_words
 from bicsel.support import Columns, counted
 
 LIKELY, DOUBTFUL = 0.9, 0.25
@@ -48,8 +49,10 @@ _REFERENCES = {
 _SYMBOLS = {
     "p": "the number of candidate terms", "k": "the number selected",
     "d": "their degrees of freedom", "D": "d plus the rank of the base model", "m": "n less the rank of the base model",
-    "u": "the share of the base model's residual sum of squares that is left",
-    "g": "the larger of n and the F statistic less one", "phi": "the dispersion",
+    "u": "the share of the residual sum of squares that is left, or its equivalent in likelihood",
+    "g": "the larger of n and the F statistic less one", "phi": "the design effect",
+    "G": "the same score for the giant effects alone", "h": "their degrees of freedom",
+    "N": "the price of the noise model less what it gains at the base model",
     "M(k)": "the largest log binomial coefficient C(p, i) for i up to k",
     "C": "the adjustment by which a term of several columns enters by chance as rarely as a single column",
 }  # fmt: skip
@@ -89,7 +92,7 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
     if curved := [term.name for term in terms if term.shape == "smooth"]:
         yield f"The effect is curved for {in_words(curved)}."
-    free, chance = ~inclusion["kept"] & ~inclusion["fragile"], inclusion["probability"]
+    free, chance = ~inclusion["kept"], inclusion["probability"]
     unsure = np.flatnonzero(free & inclusion["selected"] & (chance < LIKELY))[::-1]
     rivals = np.flatnonzero(free & ~inclusion["selected"] & (chance >= DOUBTFUL))
     for rows, opening in ((unsure, "Selected but not certain"), (rivals, "Left out but plausible")):
@@ -98,8 +101,8 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
             yield f"{opening}, by posterior probability: {in_words(named)}."
     if chosen and not len(unsure):
         yield f"Every selected term has a posterior probability of at least {LIKELY:.0%}."
-    if fragile := [inclusion["term"][row] for row in np.flatnonzero(inclusion["fragile"])]:
-        yield f"Dropped, though they score well, as that rests on a few rows or on uneven noise: {in_words(fragile)}."
+    if record.noise and (record.noise.parameters or record.noise.set_aside):
+        yield noise_in_words(record)
     if record.close_calls:
         yield f"It is a near tie: {'; '.join(record.close_calls)}."
 
@@ -128,6 +131,7 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
         *(text for name, text in _ROW_OPTIONS.items() if getattr(options, name) is not None),
         kept and f"Every model contained {in_words(kept)}.",
         *described,
+        noise_in_words(record),
         f"Models were compared by the criterion {record.criterion}{_cited(record, record.criterion)}, defined as "
         f"{record.formula}. For the selected model, {', '.join(symbols)}.",
         CRITERIA[record.criterion].caveat or None,

@@ -1,0 +1,97 @@
+"""A selection against the truth, and against statsmodels' fit of the true model."""
+
+import time
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import statsmodels.api as sm
+from scipy import special, stats
+
+import bicsel
+
+CLEAR = 8.0  # the z of an effect that nobody should miss
+
+
+class Verdict(NamedTuple):
+    name: str
+    kinds: dict
+    shape: tuple
+    has_signal: bool
+    false: int
+    missed: int
+    clear: int
+    clear_missed: list  # of terms and their z
+    ebic: int  # its errors
+    seconds: float
+    refusal: str
+
+
+def judge(case):
+    started = time.perf_counter()
+    try:
+        found = _selected(case)
+        seconds, rival = time.perf_counter() - started, _selected(case, criterion="ebic")
+    except bicsel.InputError as error:
+        return Verdict(case.name, case.kinds, case.X.shape, bool(case.truth), 0, 0, 0, [], 0, 0.0, str(error))
+    truth, clear = set(case.truth), {term: z for term, z in z_scores(case).items() if z >= CLEAR}
+    lost = [(term, round(z, 1)) for term, z in clear.items() if term not in found]
+    counts = len(found - truth), len(truth - found), len(clear), lost, len(rival ^ truth)
+    return Verdict(case.name, case.kinds, case.X.shape, bool(truth), *counts, seconds, "")
+
+
+def _selected(case, **more):
+    """A copy of a true column counts as that column."""
+    selection = bicsel.select(case.X, case.y, family=case.family, threads=1, **case.options, **more)
+    copies = {term: [term, *selection.aliases.get(term, ())] for term in selection.terms}
+    return {next((name for name in names if name in case.truth), term) for term, names in copies.items()}
+
+
+def z_scores(case):
+    """Each true term's, beyond the other true terms and all other columns; on wide data, the ones most like it."""
+    if not case.truth:
+        return {}
+    blocks = [case.block(term) for term in case.truth]
+    rows = ~np.isnan(own := np.hstack(blocks)).any(axis=1)
+    if "mistyped" in case.kinds.get("Noise", ""):
+        rows &= case.y < case.y.max()
+    members = {name for term in case.truth for name in case.members(term)}
+    rest = case.X.drop(columns=list(members))
+    others = [rest.select_dtypes("number").to_numpy(float), *map(case.block, rest.select_dtypes(exclude="number"))]
+    if rows.sum() < own.shape[1] + 4:
+        return {}
+    with warnings.catch_warnings(action="ignore"):
+        own, others = (np.nan_to_num(stats.zscore(part[rows], nan_policy="omit")) for part in (own, np.hstack(others)))
+        if (room := max((len(own) - own.shape[1]) // 8, 1)) < others.shape[1]:
+            others = others[:, np.argsort(-np.abs(own.T @ others).max(axis=0))[: min(room, 60)]]
+        X = np.hstack([own, others[:, others.any(axis=0)]])
+        try:
+            coef, covariances, spare = _fit(case, X, rows)
+        except (np.linalg.LinAlgError, ValueError):
+            return {}
+        ends, found = np.cumsum([block.shape[1] for block in blocks]), {}
+        null = np.linalg.svd(X, full_matrices=False)
+        aliased = np.abs(null.Vh[1e-7 * null.S[0] > null.S]).sum(axis=0) > 1e-6
+        for term, block, end in zip(case.truth, blocks, ends, strict=True):
+            at, width = slice(end - block.shape[1], end), block.shape[1]
+            if not aliased[at].any() and np.isfinite(covariances).all():
+                wald = min(coef[at] @ np.linalg.pinv(each[at, at]) @ coef[at] for each in covariances)
+                found[term] = float(-special.ndtri(max(stats.f.sf(wald / width, width, spare), 1e-300) / 2))
+    return found
+
+
+def _fit(case, X, rows):
+    """The coefficients, their covariances by the model and by a sandwich, and the residual df."""
+    weights = case.options.get("weights", np.ones(len(rows)))[rows]
+    weights, spare = weights / weights.mean(), len(X) - X.shape[1] - 1
+    if case.family == "cox":  # it takes no weights, so Kish's design effect stands in
+        fit = sm.PHReg(case.y[0][rows], X, case.y[1][rows], ties="efron").fit()
+        return fit.params, [fit.cov_params() * np.mean(weights**2)], spare
+    law = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
+    X, y = np.c_[X, np.ones(len(X))], np.asarray(case.y, float)[rows]
+    y = (y == y.max()) * 1.0 if case.family == "binomial" else y
+    fit = sm.GLM(y, X, law[case.family](), var_weights=weights).fit(maxiter=30)
+    bread = fit.normalized_cov_params
+    leverage = fit.model.weights * ((X @ bread) * X).sum(axis=1)
+    influence = X @ bread * (weights * (y - fit.mu) / np.maximum(1 - leverage, 1e-3))[:, None]
+    return fit.params, [fit.cov_params(), influence.T @ influence], spare

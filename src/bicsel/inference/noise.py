@@ -1,0 +1,46 @@
+"""What the record says of the noise: the law that won, the rows set aside, and what those do to standard errors."""
+
+import warnings
+from collections import Counter
+
+import numpy as np
+
+from bicsel.errors import PredictionWarning
+from bicsel.model.prediction import on_table
+from bicsel.model.record import FittedModel, Noise, WildCell
+from bicsel.search.result import SearchResult, SetAside
+from bicsel.support import Flags, Floats
+
+CERTAIN = 1e-6  # a row with less deviance than this moves no estimate
+
+
+def noise_of(result: SearchResult, model: FittedModel) -> tuple[Noise, int]:
+    """There follows the number of far rows that the model predicts for certain, and that so count as used."""
+    family, parameters = result.problem.family, dict(result.noise_parameters)
+    name = (family if parameters else family.plain).noise or family.name
+    if family.rows.weights is not None and result.scoring.criterion.calibrates:
+        parameters["design_effect"] = 1 / family.efficiency
+    cells, agreeing = list[WildCell](), 0
+    for lot in result.set_aside:
+        wild = lot.rows & ~_are_certain(result, lot, model)
+        cells += [WildCell(row, lot.column) for row in lot.table.rows.original[wild].tolist()]
+        agreeing += int(np.count_nonzero(lot.rows & ~wild))
+    return Noise(name, parameters, tuple(cells)), agreeing
+
+
+def _are_certain(result: SearchResult, lot: SetAside, model: FittedModel) -> Flags:
+    """A far row on its own side of the boundary looks like separation. But the fit without it is the fit with it."""
+    certain = np.zeros(len(lot.rows), bool)
+    if result.problem.family.can_separate:
+        with warnings.catch_warnings(action="ignore", category=PredictionWarning):  # it is out of a curve's range
+            family, eta = model.kind(lot.table.response, lot.table.rows), on_table(model, lot.table, Counter())
+        certain[lot.rows] = np.abs(family.derivatives(eta).residual[lot.rows]) < CERTAIN
+    return certain
+
+
+def inflation_of(result: SearchResult) -> Floats | None:
+    """By row, as `Family.inflation` gives it. A named criterion takes the family at its word."""
+    family = result.problem.family
+    if not result.scoring.criterion.calibrates or (family.rows.weights is None and not result.noise_parameters):
+        return None
+    return family.inflation(result.plain.unpenalized.linear_predictor(), dict(result.noise_parameters))

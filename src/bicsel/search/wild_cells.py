@@ -1,0 +1,149 @@
+"""Rows with a value far beyond all others, as a mistyped one is. The default offers to set each lot aside, at a price.
+
+The offer stands only if they disagree with the fit to the other rows, and then the score decides.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bicsel.data import Table
+from bicsel.design.base import SPAN
+from bicsel.engine import Model, Problem, WorkingSet
+from bicsel.kernels.noise import count_ordinary
+from bicsel.search.noise import Tails
+from bicsel.search.result import SearchResult
+from bicsel.support import Flags, Floats, Ints
+
+GAP = 4.0  # a far value lies over this many times as far from the median as any that is not
+
+
+class Suspect(NamedTuple):
+    gap: float
+    column: str
+    rows: Flags
+
+
+def _far_rows(table: Table, column: str, values: Floats) -> Iterator[Suspect]:
+    """The few that lie beyond a gap, which a long tail does not have."""
+    distances, counts = np.abs(values - np.median(values)), table.rows.counts
+    far = distances > distances.max() / GAP
+    if 0 < (np.count_nonzero(far) if counts is None else counts @ far) <= _few(len(values)) and not far.all():
+        near, least = float(distances[~far].max()), float(distances[far].min())
+        if 0 < GAP * near < least:
+            yield Suspect(least / near, column, far)
+
+
+def _few(rows: int) -> int:
+    return 2 + rows // 25
+
+
+def suspects(result: SearchResult, tails: Tails) -> list[Suspect]:
+    """With the widest gap last, so that the order of the columns does not matter."""
+    found = {suspect.column: suspect for suspect in _look(result, tails)}
+    return sorted(found.values(), key=lambda suspect: suspect.gap)
+
+
+def _look(result: SearchResult, tails: Tails) -> Iterator[Suspect]:
+    """The far rows of the response, the model's columns, and those that such rows may hide."""
+    problem, family, table = result.problem, result.problem.family, result.problem.terms.table
+    kurtosis = min(table.rows.count / 3.5, 8)  # under this, no few rows can have much of the variance
+    if family.has_outliers and (tails.base > kurtosis or not family.has_scale):
+        yield from _far_rows(table, table.response.y.name, family.numbers())
+    for term in _owners(problem, result.fit.quadratic.columns[tails.columns > kurtosis]):
+        yield from _in_term(problem, term)
+    for term in [*np.flatnonzero(problem.kept).tolist(), *_owners(problem, _hidden(result))]:
+        yield from _in_term(problem, term)
+
+
+def _owners(problem: Problem, columns: Ints) -> list[int]:
+    return list(dict.fromkeys((np.searchsorted(problem.design.starts, columns, "right") - 1).tolist()))
+
+
+def _in_term(problem: Problem, term: int) -> Iterator[Suspect]:
+    table = problem.terms.table
+    for expansion, index in problem.terms.members_of(term):
+        if (position := int(expansion.positions[index])) >= 0 and position not in table.factors:
+            yield from _far_rows(table, table.names[position], table.numbers_at(position))
+
+
+def _hidden(result: SearchResult) -> Ints:
+    """The columns that would improve the winner but for a few rows, the best first.
+
+    Where a few rows have most of a column's variance, all others lie close to its mean. A dozen rows show that, so
+    this costs no pass.
+    """
+    problem, design, scaling = result.problem, result.problem.design, result.problem.scaling
+    columns = np.arange(design.width)
+    if design.is_sparse or not design.cheap_tiles:
+        return columns[:0]
+    for rows in (12, 64):
+        block, calm = design.block(slice(0, rows), columns), np.empty(len(columns), bool)
+        count_ordinary(block, scaling.means[columns], scaling.variances[columns], 2 + rows // 16, calm)
+        if not len(columns := columns[calm]):
+            return columns
+    if not len(columns := columns[np.ptp(block[calm], axis=1) > 0]):
+        return columns
+    at = problem.family.derivatives(result.fit.linear_predictor())
+    parts = np.array_split(columns, 1 + len(columns) * design.rows // SPAN)
+    gains = np.concatenate([_gains(design.block(slice(None), part), at.residual) for part in parts])
+    order = np.argsort(-gains, kind="stable")
+    return columns[order[gains[order] > 2 + 2 * math.log(np.count_nonzero(gains) or 1)]]
+
+
+def _gains(block: Floats, residual: Floats) -> Floats:
+    """Each column's score statistic without its farthest rows, where those are few; or else zero."""
+    distances = np.abs(block - block.mean(axis=1, keepdims=True))
+    near = distances <= distances.max(axis=1, keepdims=True) / GAP
+    stay = np.maximum(near.sum(axis=1, keepdims=True), 1)
+    rest = (block - (block * near).sum(axis=1, keepdims=True) / stay) * near
+    rest /= np.abs(rest).max(axis=1, keepdims=True) + 1e-300
+    residual = residual / (np.abs(residual).max() + 1e-300)
+    spread = np.square(rest).sum(axis=1) * (near @ np.square(residual)) / stay[:, 0]
+    return np.square(rest @ residual) / (spread + 1e-300) * (len(residual) - stay[:, 0] <= _few(len(residual)))
+
+
+def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: bool) -> float:
+    """What the base model's score rises by if these rows go: log n for each, and the change in its likelihood.
+
+    A row with a wild predictor is fitted exactly, as by an indicator of its own. A wild response could be anything,
+    and so has a Cauchy law with the other rows' mean and standard deviation.
+    """
+    family, others = result.problem.family, rest.family
+    null = result.plain.problem.null_deviance if family.has_scale else result.problem.null_deviance
+    count, change = family.total - others.total, (null - rest.null_deviance) / 2
+    if family.has_scale or in_response:
+        change = others.log_likelihood(rest.null_deviance) - family.log_likelihood(null)
+    if in_response:
+        values = others.numbers()
+        centre = others.average(values)
+        scale = math.sqrt(others.average(np.square(values - centre))) or 1e-150
+        distances = np.hypot(1, (family.numbers()[far] - centre) / scale)
+        change -= count * (math.log(math.pi * scale) + 2 * float(np.log(distances).mean()))
+    elif family.has_scale:
+        change += count * (family.log_likelihood(max(result.fit.deviance, result.scoring.floor)) / family.total + 0.5)
+    return count * math.log(family.total) - 2 * change / result.scoring.sample.overstatement
+
+
+def disagree(result: SearchResult, rival: SearchResult) -> bool:
+    """Whether the rows that the rival lacks would spoil the fit of its terms by more than their price."""
+    whole, rest = (each.plain.problem if each.problem.family.has_scale else each.problem for each in (result, rival))
+    own, widths = (
+        rival.plain.unpenalized if whole.family.has_scale else rival.refit or rival.fit,
+        np.diff(whole.design.starts),
+    )
+    usable = np.isin(own.quadratic.terms, whole.candidates)
+    terms, working = own.quadratic.terms[usable], WorkingSet(whole)
+    is_curve = False if whole.terms.nested is None else whole.terms.nested[terms]
+    sizes = np.where(is_curve, np.minimum(own.sizes[usable], widths[terms]), widths[terms])
+    working.add(np.setdiff1d(terms, working.quadratic.terms))
+    deviance, total = (
+        working.refit(Model(zip(terms.tolist(), sizes.tolist(), strict=True))).deviance,
+        whole.family.total,
+    )
+    loss = deviance - own.deviance
+    if whole.family.has_scale:
+        loss = total * math.log(max(deviance, 1e-300) / max(own.deviance, rival.scoring.floor))
+    return loss > (total - rest.family.total) * math.log(total) * result.scoring.sample.overstatement
