@@ -1,4 +1,4 @@
-"""The default's choice of noise: how weights bear on the variance, and whether heavy tails score better.
+"""The default's choice of noise: whether another law scores better than the plain family's.
 
 A richer law costs a second search, so it is tried only where a test of the residuals asks for it.
 """
@@ -11,15 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.design.base import Sums
-from bicsel.effort import EFFORT
 from bicsel.engine import EXACT, Problem, WorkingSet
-from bicsel.families.base import Family
 from bicsel.search.result import Estimate, SearchResult
-from bicsel.support import Floats, changed
+from bicsel.search.weights import with_best_variances
+from bicsel.support import Floats
 
 Search = Callable[[Problem, float, SearchResult | None], SearchResult]  # given the noise's charge, and a result to beat
 FEW_ROWS = 12
-_MIXTURES = 4.0 ** np.arange(-3, 4)  # of a variance that falls with the weight, beside one that does not
 
 
 class Tails(NamedTuple):
@@ -32,8 +30,12 @@ class Tails(NamedTuple):
 
 def with_best_noise(problem: Problem, search: Search, charge: float, has_rival: bool) -> tuple[SearchResult, Tails]:
     """The winner under the law that scores best, with the plain family's own fit of its terms."""
+
+    def plain_search(problem: Problem) -> SearchResult:
+        return search(problem, charge, None)
+
     weighted = problem.family.is_quadratic and problem.family.rows.weights is not None
-    result = _with_best_variances(problem, search, charge) if weighted else search(problem, charge, None)
+    result = with_best_variances(problem, plain_search) if weighted else plain_search(problem)
     tails, price = tails_of(result), math.log(max(result.scoring.sample.n, 2))
     plain, runners_up = result, list[SearchResult]()
     for rival in _rivals(plain, tails, price) if has_rival else ():
@@ -135,37 +137,3 @@ def _earns_its_place(rival: SearchResult, price: float) -> bool:
     eta = fit.linear_predictor()
     plain = family.plain.derivatives(eta + family.average(family.y - eta)).deviance
     return plain > fit.deviance * math.exp(price / 2 / max(rival.scoring.sample.m, 1))
-
-
-def _with_best_variances(problem: Problem, search: Search, charge: float) -> SearchResult:
-    """Precisions and survey weights leave different sample sizes, and a winner's residuals tell them apart."""
-    family = problem.family
-    found = _variances(family, problem.null.base_coef @ problem.base.free, problem.base.rank)
-    # At the base model the signal passes for even noise, so the first search is the bolder for it.
-    used = changed(found, efficiency=math.sqrt(found.efficiency))
-    for _ in range(EFFORT.settling_rounds):
-        result = search(changed(problem, family=used), charge, None)
-        found = _variances(family, result.fit.linear_predictor(), problem.base.rank + result.fit.df)
-        if math.isclose(found.efficiency, used.efficiency, rel_tol=1e-9):
-            break
-        used = found
-    return result
-
-
-def _variances(family: Family, eta: Floats, rank: int) -> Family:
-    """With the likeliest variances of the form a + b / weight, and the sample size that they leave.
-
-    Those that are not all equal cost log n, and mixtures twice that.
-    """
-    assert family.rows.weights is not None
-    counts = np.ones(len(eta)) if family.counts is None else family.counts
-    weights = family.rows.weights / family.rows.weights.max()
-    weights *= family.total / (weights @ counts)
-    # A fit can follow as many of the heaviest rows as it has df, and their residuals then say nothing.
-    heard = counts * (weights <= np.sort(weights)[max(len(weights) - rank - 1, 0)])
-    squares, price = np.square(family.y - eta) * heard, math.log(family.total)
-    choices = [(weights**0, 0.0), (1 / weights, price), *((1 + b / weights, 2 * price) for b in _MIXTURES)]
-    losses = [heard.sum() * math.log(squares @ (1 / v) + 1e-300) + heard @ np.log(v) + cost for v, cost in choices]
-    variances = choices[best := int(np.argmin(losses))][0]
-    efficiency = min(float((counts * weights) @ variances / ((counts * weights**2) @ variances)), 1.0)
-    return changed(family, variances=variances if best else None, efficiency=1.0 if best == 1 else efficiency)

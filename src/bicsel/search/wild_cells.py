@@ -26,9 +26,10 @@ class Suspect(NamedTuple):
     rows: Flags
 
 
-def _far_rows(table: Table, column: str, values: Floats) -> Iterator[Suspect]:
+def _far_rows(table: Table, column: str, values: Floats, fill: float | str = math.nan) -> Iterator[Suspect]:
     """The few that lie beyond a gap, which a long tail does not have."""
     distances, counts = np.abs(values - np.median(values)), table.rows.counts
+    distances[values == fill] = 0  # or else a rare indicator's fills would pass for its spread
     far = distances > distances.max() / GAP
     if 0 < (np.count_nonzero(far) if counts is None else counts @ far) <= _few(len(values)) and not far.all():
         near, least = float(distances[~far].max()), float(distances[far].min())
@@ -66,7 +67,9 @@ def _in_term(problem: Problem, term: int) -> Iterator[Suspect]:
     table = problem.terms.table
     for expansion, index in problem.terms.members_of(term):
         if (position := int(expansion.positions[index])) >= 0 and position not in table.factors:
-            yield from _far_rows(table, table.names[position], table.numbers_at(position))
+            yield from _far_rows(
+                table, table.names[position], table.numbers_at(position), table.fills.get(position, math.nan)
+            )
 
 
 def _hidden(result: SearchResult) -> Ints:
@@ -108,12 +111,12 @@ def _gains(block: Floats, residual: Floats) -> Floats:
 def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: bool) -> float:
     """What the base model's score rises by if these rows go: log n for each, and the change in its likelihood.
 
-    A row with a wild predictor is fitted exactly, as by an indicator of its own. A wild response could be anything,
-    and so has a Cauchy law with the other rows' mean and standard deviation.
+    A row with a wild predictor is fitted exactly, as by an indicator of its own; or where there is no scale, by the
+    base model. A wild response could be anything, and so has a Cauchy law with the others' mean and deviation.
     """
     family, others = result.problem.family, rest.family
     null = result.plain.problem.null_deviance if family.has_scale else result.problem.null_deviance
-    count, change = family.total - others.total, (null - rest.null_deviance) / 2
+    count, change = family.total - others.total, 0.0
     if family.has_scale or in_response:
         change = others.log_likelihood(rest.null_deviance) - family.log_likelihood(null)
     if in_response:
