@@ -52,6 +52,7 @@ class Effort:
     cheap_pass: float = 1e6  # values; above this, a problem with ample rows gets shorter restarts
 
     hopeless_margin: float = 2.0  # prices by which a rival noise model may trail and still get restarts and a proof
+    masked_pairs: int = 16  # pairs of near copies that are taken in; 64 signs rank them only roughly
     dense_terms: int = 16  # a batch in the search for dense models; fewer are within reach of a walk,
     dense_share: float = 0.3  # as are effects that together explain less than this share
     dense_df: int = 2000  # the largest such model; each of its fits takes about a second
@@ -77,6 +78,7 @@ class Effort:
     whole_pool_columns: int = 100  # so few are simply all taken in
     delegates: int = 24  # columns that stand for all the others
     scouting: tuple[int, int] = (3, 6)  # short runs that look for other modes, and the models followed up from each
+    quick_refit_work: float = 1.2e6  # of one Hessian, up to which the sampler can afford a refit at each step
     refitted_entries: int = 50  # scored for real at one model of the sampler, where the quadratic only estimates
     stand_ins: int = 4  # outside terms scored exactly as each selected one's replacement
 

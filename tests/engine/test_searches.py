@@ -187,3 +187,13 @@ def test_times_that_differ_by_rounding_are_tied():
     years = np.ceil(2 * rng.exponential(np.exp(-x))) / 4
     exact, rounded = (bicsel.select({"x": x}, (times, np.ones(200))) for times in (years, age + years - age))
     assert rounded.coef == pytest.approx(exact.coef)
+
+
+@pytest.mark.parametrize("p", [50, 400, 3000])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_masked_pair_is_found_beside_other_effects_at_every_width(p, sign):
+    rng = np.random.default_rng(p)
+    X = rng.standard_normal((300, p))
+    X[:, -5] = sign * X[:, 9] + 0.15 * X[:, -5]
+    y = X[:, :3].sum(axis=1) + 5 * (X[:, -5] - sign * X[:, 9]) + rng.standard_normal(300)
+    assert {0, 1, 2, 9, p - 5} <= set(bicsel.select(X, y).support)

@@ -16,7 +16,7 @@ def gaussian_score(X, y):
     X, y, m = X - X.mean(axis=0), y - y.mean(), n - 1
     u = np.sum((y - X @ np.linalg.lstsq(X, y)[0]) ** 2) / (y @ y)
     g = max(n, (1 - u) / d / (u / (m - d)) - 1)
-    return m * log(1 + g * u) - (m - d) * log(1 + g)
+    return m * log(1 + g * u) - (m - d) * log(1 + g) + 2 * log(g / n)
 
 
 def logistic_score(X, y):
@@ -106,3 +106,33 @@ def test_kept_terms_are_certain_and_copies_share():
     X[:, 4] = 2 * X[:, 1]
     found = by_column(bicsel.select(X, 2 * X[:, 1] + rng.standard_normal(100), keep=[0]).inclusion())
     assert found[[0, 1, 4]] == pytest.approx([1, 0.5, 0.5])
+
+
+@pytest.mark.parametrize("slope", [1.5, 40], ids=["plain", "separated"])
+def test_the_refitting_sampler_matches_enumeration_within_its_error(slope):
+    rng, X, eta = with_twins(3, 60, 7)
+    selection = bicsel.select(X, slope * eta + rng.logistic(size=60) > 0)
+    truth, tables = by_column(selection.inclusion()), [selection.inclusion(seed, 6000) for seed in range(4)]
+    misses = np.array([by_column(table) - truth for table in tables])
+    errors = np.array([by_column(table, "sampling_error") for table in tables])
+    assert np.abs(misses.mean(axis=0)).max() < 0.04
+    assert np.mean(np.abs(misses) < 3 * errors + 0.003) > 0.9
+
+
+def test_the_corrected_quadratic_matches_enumeration_on_many_rows():
+    rng, X, eta = with_twins(5, 3000, 7)
+    selection = bicsel.select(X, 0.4 * eta + rng.logistic(size=3000) > 0)
+    truth = by_column(selection.inclusion())
+    with internals.effort(quick_refit_work=0):
+        assert by_column(selection.inclusion(steps=20_000)) == pytest.approx(truth, abs=0.03)
+
+
+def test_the_user_is_told_of_a_better_model(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 8))
+    with internals.effort(rounds=0, quick_proof_columns=0, restart_df=0):
+        selection = bicsel.select(X, X[:, 2] + rng.standard_normal(100))
+    with pytest.warns(bicsel.errors.SearchWarning, match="better than the selected one. It adds x2"):
+        selection.inclusion()
+    selection.report(tmp_path / "report.html")
+    assert "better than the selected one" in (tmp_path / "report.html").read_text()

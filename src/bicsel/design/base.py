@@ -37,6 +37,10 @@ class Design(ABC):
     def block(self, rows: slice, columns: Ints) -> Floats:
         """The columns at these rows, in any memory layout. The caller must not write to it."""
 
+    def top(self, rows: int, columns: Ints) -> Floats:
+        """The first rows of some columns, with `shift` left in. That spares a copy where digits do not matter."""
+        return self.block(slice(0, rows), columns) + self.shift[columns, None]
+
     @property
     def width(self) -> int:
         return len(self.shift)

@@ -41,6 +41,11 @@ class Dense(Design):
         out = taken if taken.dtype == np.float64 else None
         return np.subtract(taken, self.shift[columns, None], out=out, dtype=np.float64)
 
+    def top(self, rows: int, columns: Ints) -> Floats:
+        if len(columns) and is_run(columns) and self.values.dtype == np.float64 and self.values.flags.aligned:
+            return self.values[:rows, columns[0] : columns[-1] + 1].T
+        return super().top(rows, columns)
+
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         if not self._compiled():
             return super().scan(vectors, weights)

@@ -23,7 +23,8 @@ class WorkingSet:
         self.held: Held | None = None
         self.fits: dict[Model, Fit] = {}
         self.passes = 1  # over all of X
-        self.gains = np.empty(0)  # by term: what it would take off the deviance of the model that a pass last tested
+        # By term, at the model that a pass last tested: its gain in deviance, and its first column's gradient.
+        self.gains = self.slopes = np.empty(0)
         if not self.complete:
             self.outside[problem.candidates], self.outside[self.quadratic.terms] = True, False
         if quadratic is None and design.holds_columns and not (problem.family.is_quadratic and self.complete):

@@ -8,6 +8,7 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Models, Problem
+from bicsel.inference.calibration import CheckedRuns, corrections
 from bicsel.inference.candidates import names_in, ranked, scored_models
 from bicsel.inference.pool import Tail, delegate_tail, take_in_likely
 from bicsel.inference.refit_sampler import RefitSampler
@@ -80,8 +81,10 @@ def _better_than_winner(space: Workspace, models: Models) -> str:
     scores = space.scores(models)
     if (lead := scores[0] - scores.min()) < 0.01:
         return ""
-    better = names_in(space.problem.terms, models.at(scores.argmin())) or "no term at all"
-    return f"The sampler met a model that scores {lead:.3g} better than the selected one. It has {better}."
+    better, terms = models.at(scores.argmin()), space.problem.terms
+    changes = {"adds": names_in(terms, better - space.winner), "drops": names_in(terms, space.winner - better)}
+    how = " and ".join(f"{verb} {names}" for verb, names in changes.items() if names)
+    return f"The sampler met a model that scores {lead:.3g} better than the selected one. It {how}."
 
 
 def _in_good_models(result: SearchResult) -> Ints:
@@ -102,7 +105,11 @@ def _scout(space: Workspace, random: np.random.Generator, watch: Watch) -> None:
             take_in_likely(space, space.winner.without(term), EFFORT.pool_columns // (1 + len(space.winner)))
     for _ in range(rounds):
         inside = space.quadratic.sizes_of([space.winner])[0] > 0
-        if space.complete or _leaving_costs(space)[inside].min(initial=np.inf) > SURE / 2:
+        if (
+            space.complete
+            or not (space.quadratic.is_exact or _refits_are_quick(space))
+            or _leaving_costs(space)[inside].min(initial=np.inf) > SURE / 2
+        ):
             return
         terms, sizes = _sample(space, Tail.none(), EFFORT.sampler_steps // 4, random, watch).models
         strangers = np.unique(sizes[((sizes == 0) & inside).sum(axis=1) > 1], axis=0)
@@ -119,7 +126,13 @@ def _choices(space: Workspace) -> list[Ints] | None:
         return None
     allowed = np.split(space.scoring.charges_of(space.quadratic) < np.inf, starts[1:])[:-1]
     choices = [np.flatnonzero(np.append(True, sizes)) for sizes in allowed]
-    most = EFFORT.enumerated_models if space.quadratic.is_exact else EFFORT.enumerated_refits
+    most = (
+        EFFORT.enumerated_models
+        if space.quadratic.is_exact
+        else EFFORT.enumerated_refits
+        if _refits_are_quick(space)
+        else 64
+    )
     return choices if math.prod(map(len, choices)) <= most else None
 
 
@@ -142,32 +155,45 @@ def _leaving_costs(space: Workspace) -> Floats:
     return costs
 
 
+def _refits_are_quick(space: Workspace) -> bool:
+    return space.problem.design.rows * (space.winner.width + 10) ** 2 <= EFFORT.quick_refit_work
+
+
 def _sample(space: Workspace, tail: Tail, steps: int, random: np.random.Generator, watch: Watch) -> Posterior:
     quadratic, discounts = space.quadratic, tail.discounts(space)
     attention = np.where(_leaving_costs(space) > SURE, 0.01, 0.5)
     charges = space.scoring.charges_of(quadratic) - np.repeat(discounts, quadratic.widths)
-    length, refits = steps // (CHAINS * BATCHES * STOPS), None if quadratic.is_exact else RefitSampler(space, discounts)
-    if refits is not None:  # a near copy of a sure term may stand in for it by more than the quadratic can see
-        attention = attention.clip(min=0.5 / max(len(space.winner), 1))
+    length, refits, corrected = steps // (CHAINS * BATCHES * STOPS), None, None
+    if not quadratic.is_exact and _refits_are_quick(space):
+        # A near copy of a sure term may stand in for it by more than the quadratic can see.
+        refits, attention = RefitSampler(space, discounts), attention.clip(min=0.5 / max(len(space.winner), 1))
+    elif not quadratic.is_exact:
+        charges += (corrected := corrections(space, SURE))
 
     def chain(stream: np.random.Generator) -> tuple[Floats, Ints]:
+        def run(sizes: Ints, length: int, share: Floats) -> None:
+            sample(*quadratic.arrays, charges, space.scoring.rule, attention, stream.random((length, 2)), sizes, share)
+
         model, (sizes,) = space.winner, quadratic.sizes_of([space.winner])
+        checked = None if corrected is None else CheckedRuns(space, corrected, run)
         shares, models = np.zeros(((BATCHES + 1) * STOPS, len(sizes))), []
         for stop, share in enumerate(shares):
-            if refits is None:
-                sample(
-                    *quadratic.arrays, charges, space.scoring.rule, attention, stream.random((length, 2)), sizes, share
-                )
-            else:
+            if refits is not None:
                 model, share[:] = refits.walk(model, attention, stream.random((length, 3)))
                 (sizes,) = quadratic.sizes_of([model])
+            elif checked is not None:
+                share[:], sizes = checked.walk(length, stream), checked.sizes
+            else:
+                run(sizes, length, share)
             models.append(sizes.copy())
             if stream is streams[0]:
                 watch.report("Sampling models", stop / len(shares))
         return shares[STOPS:].reshape(BATCHES, STOPS, -1).mean(axis=1), np.array(models[STOPS:])  # less a burn-in
 
     streams = random.spawn(CHAINS)
-    runs = parallel.spread(chain, streams) if refits is None else list(map(chain, streams))  # these share their fits
+    runs = (
+        parallel.spread(chain, streams) if quadratic.is_exact else list(map(chain, streams))
+    )  # these share their fits
     means, sizes = (np.concatenate(part) for part in zip(*runs, strict=True))
     # Batches are too alike where a chain moves slowly. Twice as long ones show that, and so the larger error is taken.
     pairs = means.reshape(len(means) // 2, 2, -1).mean(axis=1)

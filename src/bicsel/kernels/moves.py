@@ -278,6 +278,18 @@ def _best_pair(fit: Sweep) -> tuple[int, int]:
     return pair
 
 
+@step
+def _may_stand_in(fit: Sweep, sizes: Ints) -> bool:
+    """Whether a term of this model has a close relative, and the model is small enough to be fitted again and again."""
+    terms, found = 0, False
+    for t in range(len(sizes)):
+        if sizes[t]:
+            terms, a = terms + 1, fit.starts[t]
+            for c in range(len(fit.gram)):
+                found |= c != a and fit.gram[a, c] ** 2 > 0.6 * fit.gram[a, a] * fit.gram[c, c]
+    return found and terms < 100
+
+
 @allocating_kernel
 def explore(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats,
@@ -295,7 +307,7 @@ def explore(
         leader, polishing = _lowest(scores), turn >= len(seeds)
         if polishing:
             dropped = 0 if scores[leader] < polished else max(dropped + 1, 2)
-            if dropped > (min(leader, MOST_DROPPED) if leader < 100 else 0):  # each try fits the leader anew
+            if dropped > min(leader, MOST_DROPPED) or (dropped and not _may_stand_in(fit, models[leader])):
                 return True
         load_model(fit, models[leader] if polishing else seeds[turn])
         turn, current = turn + 1, make_move(fit, -1, -1, 0)

@@ -10,6 +10,7 @@ from bicsel.kernels.bounds import TIE
 from bicsel.options.methods import MCP
 from bicsel.search.along_path import PathSearch
 from bicsel.search.dense import much_is_left, search_dense
+from bicsel.search.masked_pairs import search_masked_pairs
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.path import Path
 from bicsel.search.penalties import weighting_of
@@ -27,6 +28,7 @@ def search_auto(search: SubsetSearch) -> SearchResult:
         return search.result(LOCAL_OPTIMUM)
     if _quick_proof(search):
         return search.result(PROVEN, proven=True)
+    search_masked_pairs(search)
     if much_is_left(search):
         search_dense(search)
     if search.leader.width < 2 * EFFORT.restart_df and not (_has_ample_rows(search) and _is_clear(search)):
@@ -44,6 +46,7 @@ def search_exact(search: SubsetSearch) -> SearchResult:
     if not scoring.limits.terms:
         return search.result(PROVEN, proven=True)
     hopeless = problem.width >= scoring.sample.room
+    search_masked_pairs(search)
     if much_is_left(search):
         search_dense(search)
     if hopeless or too_wide or not is_exact:

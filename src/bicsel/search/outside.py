@@ -38,7 +38,7 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
     per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.sample.n, scoring.sample.p)
     refunds = np.bincount(owners, minlength=len(fit.sizes)) * per_df
     refunds = rate * (refunds + scoring.charges_in(fit))
-    adding, swapping = np.full((2, problem.terms.count), -np.inf)
+    adding, swapping, working.slopes = np.full((3, problem.terms.count), -np.inf)
 
     def weigh(span: slice, starts: np.ndarray, products: np.ndarray) -> None:
         def run(share: tuple[int, int]) -> None:
@@ -56,6 +56,7 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
             )  # fmt: skip
 
         spread(run, shares(0, len(starts) - 1, 12 * products.size, len(starts)))
+        working.slopes[span] = products[0, starts[:-1]] / variance**0.5
 
     for part in working.sweep(vectors):
         weigh(*part)

@@ -101,7 +101,8 @@ class SubsetSearch:
             return stale
         before = self.leader
         sizes = np.concatenate([self.found.sizes, one_move_from(quadratic, scoring, before)[1].sizes])
-        if self._refit_best(sizes) and self.leader is before:  # a wrong estimate may have hidden the next best add
+        # A wrong estimate may have hidden the next best add. Under heavy tails they are seldom right.
+        if (self._refit_best(sizes) or working.problem.family.has_scale) and self.leader is before:
             self._refit_best(likely_adds(quadratic, scoring, quadratic.sizes_of([before])[0]))
         if self.leader is before and self.working.problem.family.has_scale:
             self._drop_by_real_deviance()
@@ -132,7 +133,7 @@ class SubsetSearch:
         quadratic, scoring, best = self.working.quadratic, self.scoring, self.score(self.leader)
         proposals, estimates, misled = Models(quadratic.terms, sizes), scoring.estimate(quadratic, sizes), False
         for index in np.argsort(estimates)[: EFFORT.proposals].tolist():
-            if estimates[index] < best + 2 + 0.1 * scoring.price:
+            if estimates[index] < best + 2 + (0.4 if scoring.problem.family.has_scale else 0.1) * scoring.price:
                 score = self.score(model := proposals.at(index))
                 misled |= estimates[index] < best - 1e-3 < score
                 if score < best - 1e-3:

@@ -79,12 +79,12 @@ def _hidden(result: SearchResult) -> Ints:
     this costs no pass.
     """
     problem, design, scaling = result.problem, result.problem.design, result.problem.scaling
-    columns = np.arange(design.width)
+    columns, means = np.arange(design.width), scaling.means + design.shift
     if design.is_sparse or not design.cheap_tiles:
         return columns[:0]
     for rows in (12, 64):
-        block, calm = design.block(slice(0, rows), columns), np.empty(len(columns), bool)
-        count_ordinary(block, scaling.means[columns], scaling.variances[columns], 2 + rows // 16, calm)
+        block, calm = design.top(rows, columns), np.empty(len(columns), bool)
+        count_ordinary(block, means[columns], scaling.variances[columns], 2 + rows // 16, calm)
         if not len(columns := columns[calm]):
             return columns
     if not len(columns := columns[np.ptp(block[calm], axis=1) > 0]):

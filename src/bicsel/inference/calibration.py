@@ -1,0 +1,59 @@
+"""For fits too slow to repeat at each step of a sampler: the winner's quadratic, put right by some real refits.
+
+Such fits have many rows, and there the quadratic errs mostly by a fixed amount for each term.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bicsel.effort import EFFORT
+from bicsel.engine import Models
+from bicsel.inference.workspace import Workspace
+from bicsel.support import Floats, Ints
+
+
+def corrections(space: Workspace, reach: float) -> Floats:
+    """By column: what to add to its charge, so that the winner's drops and likely adds get their real scores."""
+    quadratic = space.quadratic
+    (winner,), owners = quadratic.sizes_of([space.winner]), np.repeat(np.arange(len(quadratic.terms)), quadratic.widths)
+    columns = np.flatnonzero(space.scoring.charges_of(quadratic) < np.inf)
+    places, sizes = owners[columns], columns - quadratic.starts[owners[columns]] + 1
+    is_drop, near = sizes == winner[places], np.tile(winner, (len(columns) + 1, 1))
+    near[np.arange(len(columns)), places] = sizes * ~is_drop
+    estimates = space.estimates(Models(quadratic.terms, near))
+    costs = estimates[:-1] - estimates[-1]
+    order = np.argsort(np.where(is_drop, -np.inf, costs))[: len(space.winner) + EFFORT.refitted_entries]
+    order = order[is_drop[order] | (costs[order] < reach)]
+    scores = space.scores(Models(quadratic.terms, near[np.append(order, -1)]))
+    misses, found = scores[:-1] - scores[-1] - costs[order], np.zeros(len(quadratic.columns))
+    found[columns[order]] = misses * ~is_drop[order]
+    by_place = np.bincount(places[order], -misses * is_drop[order], len(quadratic.terms))
+    return found + by_place[owners]
+
+
+class CheckedRuns:
+    """Short runs of the sampler on the corrected quadratic. One refit at the end of each decides whether it stands."""
+
+    def __init__(self, space: Workspace, corrected: Floats, run: Callable[[Ints, int, Floats], None]) -> None:
+        """`run` takes so many steps from some sizes, in place, and adds up each place's share."""
+        self.space, self.corrected, self.run = space, corrected, run
+        (self.sizes,) = space.quadratic.sizes_of([space.winner])
+        self.miss, self.length = self._miss(self.sizes), 16
+
+    def _miss(self, sizes: Ints) -> float:
+        model = Models(self.space.quadratic.terms, sizes[None])
+        added = self.corrected[self.space.quadratic.starts[:-1] + sizes - 1] @ (sizes > 0)
+        return float((self.space.scores(model) - self.space.estimates(model))[0] - added)
+
+    def walk(self, most: int, random: np.random.Generator) -> Floats:
+        """Two runs, by Metropolis' rule. They grow to `most` steps while they stand, and shrink when they do not."""
+        total = np.zeros(len(self.sizes))
+        for _ in range(2):
+            sizes, shares = self.sizes.copy(), np.zeros(len(self.sizes))
+            self.run(sizes, self.length, shares)
+            if stands := (miss := self._miss(sizes)) - self.miss < 2 * random.exponential():
+                self.sizes, self.miss = sizes, miss
+            self.length = max(min(self.length * 3 // 2, most) if stands else self.length // 2, 4)
+            total += (shares if stands else self.sizes > 0) / 2
+        return total
