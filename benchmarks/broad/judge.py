@@ -74,10 +74,15 @@ def z_scores(case):
         aliased = np.abs(null.Vh[1e-7 * null.S[0] > null.S]).sum(axis=0) > 1e-6
         for term, block, end in zip(case.truth, blocks, ends, strict=True):
             at, width = slice(end - block.shape[1], end), block.shape[1]
-            if not aliased[at].any() and np.isfinite(covariances).all():
+            if not aliased[at].any() and not _rests_on_one_row(X[:, at]) and np.isfinite(covariances).all():
                 wald = min(coef[at] @ np.linalg.pinv(each[at, at]) @ coef[at] for each in covariances)
                 found[term] = float(-special.ndtri(max(stats.f.sf(wald / width, width, spare), 1e-300) / 2))
     return found
+
+
+def _rests_on_one_row(block):
+    """Then the row's residual is zero, and the HC3 error has no value."""
+    return (np.square(block).max(axis=0) > 0.999 * (len(block) - 1)).any()
 
 
 def _fit(case, X, rows):

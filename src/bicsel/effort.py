@@ -34,6 +34,7 @@ class Effort:
     path_margin: float = 4  # and until its last models trail that by so many prices
     full_model_columns: int = 400  # up to which the full model is solved in a few milliseconds, as a bound or a start
     trusted_share: float = 0.7  # a refit whose deviance is under this share of its estimate discredits the others
+    few_rows: int = 800  # under this, a path also refits the supports that seem a whole price behind
     fold_stride: int = 12  # points between looks at the held-out error, and how far past its minimum the path runs
 
     kernel_work: float = 1e9  # in one call of a kernel, which nothing can interrupt: a few tenths of a second

@@ -130,8 +130,8 @@ def test_counts(law, seed):
 def test_a_wild_response(seed):
     rng, X, eta = draw(seed)
     y = np.append(999, (eta + rng.standard_normal(N))[1:])
-    cauchy = -2 * stats.cauchy.logpdf(999, y[1:].mean(), y[1:].std())
-    charge = math.log(N) + cauchy + normal_loss(X[1:, :0], y[1:]) - normal_loss(X[:, :0], y)
+    wild = -2 * stats.t.logpdf(999, 2, y[1:].mean(), y[1:].std())
+    charge = math.log(N) + wild + normal_loss(X[1:, :0], y[1:]) - normal_loss(X[:, :0], y)
     selection, rest = bicsel.select(X, y), all_scores(X[1:], y[1:])
     check(selection, rest, charge)
     assert selection.score < min(scores.min() for scores in all_scores(X, y).values())

@@ -56,7 +56,7 @@ class Family(ABC):
     words: ClassVar[Words]
     form: ClassVar[Form] = "numbers"
     lowest: ClassVar[float] = -math.inf  # that a response can be
-    most_fitted = 1.0  # the largest share of the rows that a model's df may be
+    most_df = math.inf  # that a model may have, where more could fit enough rows exactly to leave no bound
     is_quadratic = False  # whether the deviance is weighted least squares, so that one Newton step is exact
     has_scale: ClassVar[bool] = False  # whether the noise's size is estimated: scores use its log, and intervals t
     can_separate: ClassVar[bool] = True  # whether estimates can be infinite, which `firth` then mends

@@ -30,7 +30,10 @@ class Student(Gaussian):
         values, codes = np.unique(self.y, return_inverse=True)
         tied = min(float(np.bincount(codes, self.masses).max()) / self.mass, 1 - 1e-6)
         self.least_df = max(LEAST_DF, 4 * tied / (1 - tied))
-        self.most_fitted = (self.least_df / (self.least_df + 1) - tied + 1 / self.total) / 2
+        spare = self.mass * (self.least_df / (self.least_df + 1) - tied + 1 / self.total) / 2
+        self.most_df = (
+            spare if self.masses is None else float(np.searchsorted(np.sort(self.masses)[::-1].cumsum(), spare))
+        )
         # Nor can a law be narrower than the steps in which the response was recorded.
         self.least_width = max(float(np.diff(values).min(initial=np.inf)) / 2, 1e-12 * self.spread) ** 2
 

@@ -17,6 +17,8 @@ class Workspace(WorkingSet):
         self.scoring, self.winner = result.scoring, result.fit.model
         terms = result.quadratic.terms if terms is None else terms
         self.add(terms[self.outside[terms]])
+        if not self.quadratic.is_exact:  # from another start, a fit that is not convex could end elsewhere
+            self.fits[self.winner] = result.refit or result.fit
         if not self.quadratic.is_exact or result.fit.deviance < self.quadratic.resolution:
             self.anchor_at(self.winner)
 

@@ -16,7 +16,7 @@ BANDS = 8
 def write_signs(block: Floats, signs: Ints) -> None:
     """Bit i of a column's signs says whether its value i is above the mean of its `ROWS`."""
     for c in range(len(signs)):
-        total, bits = 0.0, 0
+        total, bits = 0.0, np.int64(0)
         for i in range(ROWS):
             total += block[c, i]
         for i in range(ROWS):

@@ -61,7 +61,7 @@ def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
 def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms: int | None) -> Limits:
     family, rank, p = problem.family, problem.base.rank, len(problem.candidates)
     room = min(sample.room, math.ceil(family.total / sample.overstatement - 1e-9) - rank)
-    df, terms = max(min(problem.width, room - 1, int(family.most_fitted * family.total) - rank + 1), 0), p
+    df, terms = int(max(min(problem.width, room - 1, family.most_df - rank + 1), 0)), p
     if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
         df = min(df, _borne_by_untied(family.y, family.counts))
     if max_terms is not None:

@@ -95,7 +95,10 @@ class PathSearch:
         """Replace the quadratic's estimate of each refit's deviance by the real one, wherever that could win."""
         points, scores, best = self.path.points, self.scores(), np.inf
         estimates = points.unshrunk.copy()
-        slack = 2 + 0.25 * (points.deviance - points.unshrunk) / self.scoring.deviance_per_point(points.deviance[0])
+        rates = np.array([self.scoring.deviance_per_point(deviance) for deviance in points.deviance.tolist()])
+        slack = 3 + (1 if self.working.problem.family.has_scale else 0.5) * (points.deviance - points.unshrunk) / rates
+        # Estimates err most where the rows are few, and there refits cost least.
+        slack += self.scoring.price * (self.working.problem.design.rows < EFFORT.few_rows)
         for index in np.argsort(scores).tolist():
             if scores[index] - slack[index] < best:
                 fit = self._refit(index)

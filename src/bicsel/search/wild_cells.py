@@ -112,7 +112,7 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
     """What the base model's score rises by if these rows go: log n for each, and the change in its likelihood.
 
     A row with a wild predictor is fitted exactly, as by an indicator of its own; or where there is no scale, by the
-    base model. A wild response could be anything, and so has a Cauchy law with the others' mean and deviation.
+    base model. A wild response could be anything, and so has a t law of 2 df, scaled to the other rows.
     """
     family, others = result.problem.family, rest.family
     null = result.plain.problem.null_deviance if family.has_scale else result.problem.null_deviance
@@ -123,8 +123,8 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
         values = others.numbers()
         centre = others.average(values)
         scale = math.sqrt(others.average(np.square(values - centre))) or 1e-150
-        distances = np.hypot(1, (family.numbers()[far] - centre) / scale)
-        change -= count * (math.log(math.pi * scale) + 2 * float(np.log(distances).mean()))
+        distances = np.hypot(math.sqrt(2), (family.numbers()[far] - centre) / scale)
+        change -= count * (math.log(scale) + 3 * float(np.log(distances).mean()))
     elif family.has_scale:
         change += count * (family.log_likelihood(max(result.fit.deviance, result.scoring.floor)) / family.total + 0.5)
     return count * math.log(family.total) - 2 * change / result.scoring.sample.overstatement
@@ -132,6 +132,8 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
 
 def disagree(result: SearchResult, rival: SearchResult) -> bool:
     """Whether the rows that the rival lacks would spoil the fit of its terms by more than their price."""
+    if not result.problem.family.has_outliers:
+        return True  # there a far row that agrees only upsets the search, and the record counts it as used
     whole, rest = (each.plain.problem if each.problem.family.has_scale else each.problem for each in (result, rival))
     own, widths = (
         rival.plain.unpenalized if whole.family.has_scale else rival.refit or rival.fit,
