@@ -37,6 +37,7 @@ class RefitSampler:
         self.index, self.sizes = {pair: at for at, pair in enumerate(self.pairs)}, sizes
         self.scores: dict[Model, float] = {}  # real, and without discounts
         self.entries: dict[Model, Entries] = {}
+        self.credit = 200 * EFFORT.refits_per_step  # the refits that it may still make; the first steps need the most
 
     def _places(self, model: Model) -> Ints:
         return self.places[[self.index[pair] for pair in model]]
@@ -45,7 +46,8 @@ class RefitSampler:
         """A model's fit starts from that of one `beside` it, if it has all of that one's terms."""
         if model not in self.scores:
             start = None if beside is None else (self.space.coefficients(beside), self.space.refit(beside).base_coef)
-            self.scores[model] = self.space.scoring.score_fit(self.space.refit(model, start=start))
+            self.scores[model] = self.space.scoring.score_fit(fit := self.space.refit(model, start=start))
+            self.credit -= 1 if fit.separating is None else 5 + 2 * fit.df  # Firth's fit takes many more steps
         return self.scores[model] - float(self.discounts[self._places(model)].sum())
 
     def _entries(self, model: Model) -> Entries:
@@ -63,7 +65,7 @@ class RefitSampler:
         guesses = estimates - estimates[-1] + own - discounts
         losses, guessed = guesses.copy(), np.isfinite(guesses)
         guessed[-1], likely = False, LIKELY
-        for _ in range(EFFORT.refitted_entries):
+        for _ in range(EFFORT.refitted_entries if self.credit > 0 else 2):
             chances = np.exp((losses.min() - losses) / 2)
             if (chances * guessed)[at := int((chances * guessed).argmax())] < likely * chances.sum():
                 break
@@ -82,9 +84,13 @@ class RefitSampler:
         return found
 
     def walk(self, model: Model, attention: Floats, draws: Floats) -> tuple[Model, Floats]:
-        """A step for each three uniform `draws`. Returns the last model, and each place's mean chance of being in."""
-        shares = np.zeros(len(self.pool.terms))
+        """A step for each three uniform `draws`, while credit lasts. Returns the last model and each place's chance."""
+        shares, steps = np.zeros(len(self.pool.terms)), 0
+        self.credit += EFFORT.refits_per_step * len(draws)
         for first, second, third in draws.tolist():
+            if self.credit < 0 and steps > 1:
+                break
+            steps += 1
             members = sorted(model)
             heeded = np.append(attention[self.places[[self.index[pair] for pair in members]]], 1.0)
             choice = min(int(np.searchsorted(heeded.cumsum(), first * heeded.sum())), len(members))
@@ -108,4 +114,4 @@ class RefitSampler:
                 if entry >= 0:
                     shares[self.places[entry]] += sign * (1 - accepted)
             model = proposal if third < accepted else model
-        return model, shares / len(draws)
+        return model, shares / steps
