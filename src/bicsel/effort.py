@@ -53,6 +53,7 @@ class Effort:
     cheap_pass: float = 1e6  # values; above this, a problem with ample rows gets shorter restarts
 
     hopeless_margin: float = 2.0  # prices by which a rival noise model may trail and still get restarts and a proof
+    stand_ins_dropped: int = 3  # weak terms that the default trades for a pair; other criteria would only overfit more
     masked_pairs: int = 16  # pairs of near copies that are taken in; 64 signs rank them only roughly
     dense_terms: int = 16  # a batch in the search for dense models; fewer are within reach of a walk,
     dense_share: float = 0.3  # as are effects that together explain less than this share

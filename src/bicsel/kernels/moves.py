@@ -13,7 +13,6 @@ from bicsel.kernels.scores import score
 from bicsel.kernels.supports import ALIASED, add_multiple, dot, gradient_at, solve_support
 from bicsel.support import Floats, Ints
 
-MOST_DROPPED = 3
 BETTER = 1e-7  # a smaller fall in the score is a tie
 DEVIANCE, CHARGE, PEAK, VALUE, WORK = range(5)
 DF, TERMS, SKIPPED = range(3)
@@ -293,13 +292,13 @@ def _may_stand_in(fit: Sweep, sizes: Ints) -> bool:
 @allocating_kernel
 def explore(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats,
-    seeds: Ints, margin: float, depth: int, budget: float, scores: Floats, models: Ints,
+    seeds: Ints, margin: float, depth: int, budget: float, most_dropped: int, scores: Floats, models: Ints,
 ) -> bool:  # fmt: skip
     """Improve the table of the best model of each number of terms. Returns False if the budget ran out first.
 
     From each seed it swaps, and walks down. A model that leads the table is also walked up from, until it trails by
     `margin` and has `depth` df. The leader ends where no add, drop or swap, nor any pair of adds, improves on it;
-    nor the best pair in place of its few weakest terms, which may be stand-ins for two that mask each other.
+    nor the best pair in place of up to `most_dropped` weak terms, which may stand in for two that mask each other.
     """
     fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
     turn, polished, dropped = 0, np.inf, 0
@@ -307,7 +306,7 @@ def explore(
         leader, polishing = _lowest(scores), turn >= len(seeds)
         if polishing:
             dropped = 0 if scores[leader] < polished else max(dropped + 1, 2)
-            if dropped > min(leader, MOST_DROPPED) or (dropped and not _may_stand_in(fit, models[leader])):
+            if dropped > min(leader, most_dropped) or (dropped and not _may_stand_in(fit, models[leader])):
                 return True
         load_model(fit, models[leader] if polishing else seeds[turn])
         turn, current = turn + 1, make_move(fit, -1, -1, 0)

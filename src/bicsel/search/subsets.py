@@ -83,7 +83,13 @@ class SubsetSearch:
         if not count:
             return True
         work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
-        effort, charges = (EFFORT.walk_margin * scoring.price, depth, work), scoring.charges_of(quadratic)
+        effort = (
+            EFFORT.walk_margin * scoring.price,
+            depth,
+            work,
+            EFFORT.stand_ins_dropped * scoring.criterion.calibrates,
+        )
+        charges = scoring.charges_of(quadratic)
         finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
         if quadratic.is_exact:
             self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
@@ -102,7 +108,8 @@ class SubsetSearch:
         before = self.leader
         sizes = np.concatenate([self.found.sizes, one_move_from(quadratic, scoring, before)[1].sizes])
         # A wrong estimate may have hidden the next best add. Under heavy tails they are seldom right.
-        if (self._refit_best(sizes) or working.problem.family.has_scale) and self.leader is before:
+        is_misled = self._refit_best(sizes) or working.problem.family.has_scale
+        if is_misled and self.leader is before and scoring.criterion.calibrates:
             self._refit_best(likely_adds(quadratic, scoring, quadratic.sizes_of([before])[0]))
         if self.leader is before and self.working.problem.family.has_scale:
             self._drop_by_real_deviance()
