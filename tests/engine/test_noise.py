@@ -197,3 +197,15 @@ def test_order_units_and_a_column_of_noise_change_no_clear_answer_under_heavy_ta
         for scaled in (bicsel.select(X * unit, y), bicsel.select(X, y * unit)):
             assert (scaled.terms, scaled.noise.set_aside) == (found.terms, found.noise.set_aside)
             assert scaled.score == pytest.approx(found.score, abs=1e-3)
+
+
+@pytest.mark.parametrize("family", ["binomial", "cox"])
+def test_a_wild_value_in_a_useless_column_costs_no_row(family):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 4))
+    y, X[5, 3] = oracles.draw_response(rng, family, 2 * X[:, 0]), 999
+    selection = bicsel.select(X, y, family=family, keep=3)
+    without = bicsel.select(np.delete(X, 3, axis=1), y, family=family)
+    assert (without.terms, without.rows_used) == (["x0"], 60)
+    assert selection.terms == ["x0", "x3"]
+    assert bicsel.select(X, y, family=family).rows_used == 60

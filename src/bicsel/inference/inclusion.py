@@ -103,13 +103,9 @@ def _scout(space: Workspace, random: np.random.Generator, watch: Watch) -> None:
     if not space.quadratic.is_exact:  # the winner's Hessian says little of what could replace a term that it leans on
         for term in space.winner.terms[: EFFORT.proposals]:
             take_in_likely(space, space.winner.without(term), EFFORT.pool_columns // (1 + len(space.winner)))
-    for _ in range(rounds):
+    for _ in range(rounds if space.quadratic.is_exact or _refits_are_quick(space) else 0):
         inside = space.quadratic.sizes_of([space.winner])[0] > 0
-        if (
-            space.complete
-            or not (space.quadratic.is_exact or _refits_are_quick(space))
-            or _leaving_costs(space)[inside].min(initial=np.inf) > SURE / 2
-        ):
+        if space.complete or _leaving_costs(space)[inside].min(initial=np.inf) > SURE / 2:
             return
         terms, sizes = _sample(space, Tail.none(), EFFORT.sampler_steps // 4, random, watch).models
         strangers = np.unique(sizes[((sizes == 0) & inside).sum(axis=1) > 1], axis=0)
@@ -126,13 +122,8 @@ def _choices(space: Workspace) -> list[Ints] | None:
         return None
     allowed = np.split(space.scoring.charges_of(space.quadratic) < np.inf, starts[1:])[:-1]
     choices = [np.flatnonzero(np.append(True, sizes)) for sizes in allowed]
-    most = (
-        EFFORT.enumerated_models
-        if space.quadratic.is_exact
-        else EFFORT.enumerated_refits
-        if _refits_are_quick(space)
-        else 64
-    )
+    refits = EFFORT.enumerated_refits // (1 if _refits_are_quick(space) else 8)
+    most = EFFORT.enumerated_models if space.quadratic.is_exact else refits
     return choices if math.prod(map(len, choices)) <= most else None
 
 
@@ -191,9 +182,7 @@ def _sample(space: Workspace, tail: Tail, steps: int, random: np.random.Generato
         return shares[STOPS:].reshape(BATCHES, STOPS, -1).mean(axis=1), np.array(models[STOPS:])  # less a burn-in
 
     streams = random.spawn(CHAINS)
-    runs = (
-        parallel.spread(chain, streams) if quadratic.is_exact else list(map(chain, streams))
-    )  # these share their fits
+    runs = (parallel.spread if quadratic.is_exact else map)(chain, streams)  # chains that refit share their fits
     means, sizes = (np.concatenate(part) for part in zip(*runs, strict=True))
     # Batches are too alike where a chain moves slowly. Twice as long ones show that, and so the larger error is taken.
     pairs = means.reshape(len(means) // 2, 2, -1).mean(axis=1)

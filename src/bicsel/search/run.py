@@ -103,4 +103,9 @@ def search_with(
     if method == "stepwise":
         return search_stepwise(WorkingSet(problem), scoring, watch)
     search = SubsetSearch(WorkingSet(problem), scoring, watch, to_beat)
-    return search_exact(search) if method == "subset" else search_auto(search)
+    if method == "auto":
+        return search_auto(search)
+    given, result = watch.time_limit, search_exact(search)
+    if given is None:  # the proof set a limit for itself, which must not cut short a search on other rows
+        watch.time_limit, watch.cut_short = None, False
+    return result
