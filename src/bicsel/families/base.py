@@ -61,6 +61,7 @@ class Family(ABC):
     has_scale: ClassVar[bool] = False  # whether the noise's size is estimated: scores use its log, and intervals t
     can_separate: ClassVar[bool] = True  # whether estimates can be infinite, which `firth` then mends
     runaway_share: ClassVar[float] = 0.0  # of the null deviance, which only such estimates can bring the deviance below
+    can_saturate: ClassVar[bool] = False  # whether a few rows' deviance can fall as far as log RSS does, and so overfit
     has_outliers: ClassVar[bool] = False  # whether one row's response can outweigh all the others'
     is_rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
     fits_noise: ClassVar[bool] = False  # whether it is a noise model, whose `at` first finds the best parameters

@@ -56,6 +56,7 @@ class Cox(Family):
     lowest = 0.0
     runaway_share = 0.005
     is_rowwise = has_intercept = False
+    can_saturate = True
     strata: Floats
 
     def __init__(self, response: Response, rows: Rows) -> None:

@@ -18,7 +18,7 @@ class NegativeBinomial(Poisson):
 
     noise = "negative-binomial"
     is_rowwise = False
-    fits_noise = True
+    fits_noise = can_saturate = True
     shape: float | None = None  # where it is held fixed
 
     def __init__(self, plain: Poisson) -> None:

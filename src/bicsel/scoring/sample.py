@@ -64,8 +64,8 @@ def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms:
     df, terms = int(max(min(problem.width, room - 1, family.most_df - rank + 1), 0)), p
     if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
         df = min(df, _borne_by_untied(family.y, family.counts))
-    if criterion.calibrates and family.n < family.total:  # a few columns can put a few events in order
-        df = min(df, max(int(sample.n / 3), 1))
+    if criterion.calibrates and family.n < family.total:  # the g-prior needs spare events, as it needs spare rows
+        df = min(df, max(int(sample.m / 2), 1))
     if max_terms is not None:
         terms = max_terms - int(np.count_nonzero(problem.kept > problem.terms.kept))
     unbounded = criterion.measure(family.has_scale) != "marginal" and not isinstance(criterion, CV)

@@ -151,7 +151,7 @@ class Scoring:
 def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits) -> Floats:
     family, rank, null, p = problem.family, problem.base.rank, problem.null_deviance, sample.p
     n, measure = sample.n if criterion.counts_events else family.total, criterion.measure(family.has_scale)
-    if family.fits_noise and measure == "plain":  # with a free variance, it overfits just as log RSS does
+    if family.can_saturate and criterion.calibrates and measure == "plain":
         measure = "likelihood"
     floor = rounding_error(problem) if family.has_scale else 1e-300
     large = sample.room / 2 if problem.width >= sample.room else np.inf

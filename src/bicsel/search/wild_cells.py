@@ -117,7 +117,7 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
     family, others = result.problem.family, rest.family
     null = result.plain.problem.null_deviance if family.has_scale else result.problem.null_deviance
     count, change = family.total - others.total, 0.0
-    if not (family.has_scale or family.fits_noise):  # the score is a whole deviance, from which these rows' part goes
+    if not (family.has_scale or family.can_saturate):  # the score is a whole deviance, from which these rows' part goes
         change = (rest.null_deviance - null) / 2
     elif family.has_scale or in_response:
         change = others.log_likelihood(rest.null_deviance) - family.log_likelihood(null)
