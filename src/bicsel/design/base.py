@@ -55,6 +55,9 @@ class Design(ABC):
             return terms
         return ranges(self.starts[terms], self.starts[terms + 1])
 
+    def terms_of(self, columns: Any) -> Any:
+        return np.searchsorted(self.starts, columns, side="right") - 1
+
     def fold(self, columns: Ints, job: Callable[..., Sums], *vectors: Floats | None) -> Sums:
         """The sum over tiles of rows of `job(block, *vectors at those rows)`."""
         height = max(min(4 * TILE // max(len(columns), 1), 1 << 14), min(4 * len(columns), 1024))

@@ -43,8 +43,8 @@ class WorkingSet:
         return max(int(columns * len(problem.candidates) / max(problem.width, 1)), fewest)
 
     def add(self, terms: Ints) -> None:
-        if len(terms):
-            terms = np.sort(terms)
+        """Those of them that are still outside."""
+        if len(terms := np.sort(terms[self.outside[terms]])):
             self.outside[terms] = False
             self._hold(self.problem.design.columns_of(terms))
             self.quadratic = self.quadratic.with_terms(terms)

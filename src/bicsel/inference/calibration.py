@@ -16,9 +16,7 @@ from bicsel.support import Floats, Ints
 def corrections(space: Workspace, reach: float) -> Floats:
     """By column: what to add to its charge, so that the winner's drops and likely adds get their real scores."""
     quadratic = space.quadratic
-    (winner,), owners = quadratic.sizes_of([space.winner]), np.repeat(np.arange(len(quadratic.terms)), quadratic.widths)
-    columns = np.flatnonzero(space.scoring.charges_of(quadratic) < np.inf)
-    places, sizes = owners[columns], columns - quadratic.starts[owners[columns]] + 1
+    (winner,), (columns, places, sizes) = quadratic.sizes_of([space.winner]), space.entries()
     is_drop, near = sizes == winner[places], np.tile(winner, (len(columns) + 1, 1))
     near[np.arange(len(columns)), places] = sizes * ~is_drop
     estimates = space.estimates(Models(quadratic.terms, near))
@@ -29,7 +27,7 @@ def corrections(space: Workspace, reach: float) -> Floats:
     misses, found = scores[:-1] - scores[-1] - costs[order], np.zeros(len(quadratic.columns))
     found[columns[order]] = misses * ~is_drop[order]
     by_place = np.bincount(places[order], -misses * is_drop[order], len(quadratic.terms))
-    return found + by_place[owners]
+    return found + np.repeat(by_place, quadratic.widths)
 
 
 class CheckedRuns:

@@ -133,7 +133,7 @@ def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, In
         wanted[term] = max(wanted[term], min(size, width) if is_curve else width)
     for term, copies in problem.aliases.items():
         wanted[term] = wanted[[term, *copies]].max()
-    space.add(np.flatnonzero(space.outside & (wanted > 0)))
+    space.add(np.flatnonzero(wanted))
     model = Model((term, int(wanted[term])) for term in space.quadratic.terms.tolist() if wanted[term])
     if model.width >= first.scoring.sample.room - 1:
         raise InputError("The selected controls leave no rows to estimate the effect. Use a stricter criterion.")

@@ -71,7 +71,7 @@ def _on_ranks(result: SearchResult) -> Iterator[str]:
     if groups := [term for term in short[:1000].tolist() if terms.shape(term, 2) == "group"]:
         yield f"Charged their rank, as some of their columns are constant or repeat others: {_named(result, groups)}."
     redundant = np.setdiff1d(problem.base.all_columns, problem.base.columns)
-    owners = np.unique(np.searchsorted(starts, redundant, side="right") - 1).tolist()
+    owners = np.unique(problem.design.terms_of(redundant)).tolist()
     if names := _named(result, (term for term in owners if terms.shape(term, 2) != "smooth")):
         yield f"Kept columns that are constant or repeat earlier ones get a coefficient of 0: {names}."
     spans = zip(starts[fit.quadratic.terms], fit.sizes, strict=True)

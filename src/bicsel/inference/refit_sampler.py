@@ -30,9 +30,7 @@ class RefitSampler:
 
     def __init__(self, space: Workspace, discounts: Floats) -> None:
         self.space, self.pool, self.discounts = space, space.quadratic, discounts
-        owners = np.repeat(np.arange(len(self.pool.terms)), self.pool.widths)
-        allowed = np.flatnonzero(space.scoring.charges_of(self.pool) < np.inf)
-        self.places, sizes = owners[allowed], allowed - self.pool.starts[owners[allowed]] + 1
+        _, self.places, sizes = space.entries()
         self.pairs = list(zip(self.pool.terms[self.places].tolist(), sizes.tolist(), strict=True))
         self.index, self.sizes = {pair: at for at, pair in enumerate(self.pairs)}, sizes
         self.scores: dict[Model, float] = {}  # real, and without discounts

@@ -15,8 +15,7 @@ class Workspace(WorkingSet):
     def __init__(self, result: SearchResult, terms: Ints | None = None) -> None:
         super().__init__(result.problem)
         self.scoring, self.winner = result.scoring, result.fit.model
-        terms = result.quadratic.terms if terms is None else terms
-        self.add(terms[self.outside[terms]])
+        self.add(result.quadratic.terms if terms is None else terms)
         if not self.quadratic.is_exact:  # from another start, a fit that is not convex could end elsewhere
             self.fits[self.winner] = result.refit or result.fit
         if not self.quadratic.is_exact or result.fit.deviance < self.quadratic.resolution:
@@ -24,6 +23,12 @@ class Workspace(WorkingSet):
 
     def take_in_rivals(self, model: Model, count: int) -> Floats:
         return take_in_rivals(self, self.scoring, self.refit(model), count)
+
+    def entries(self) -> tuple[Ints, Ints, Ints]:
+        """Each size in which a term of the set may be in a model: its last column, the term's place, and the size."""
+        starts, columns = self.quadratic.starts, np.flatnonzero(self.scoring.charges_of(self.quadratic) < np.inf)
+        places = np.searchsorted(starts, columns, side="right") - 1
+        return columns, places, columns - starts[places] + 1
 
     def near_winner(self) -> tuple[Ints, Models]:
         """The moves away from the winner; and the winner itself, followed by the models that they lead to."""

@@ -67,7 +67,7 @@ def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms:
     if criterion.calibrates and family.n < family.total:  # the g-prior needs spare events, as it needs spare rows
         df = min(df, max(int(sample.m / 2), 1))
     if max_terms is not None:
-        terms = max_terms - int(np.count_nonzero(problem.kept > problem.terms.kept))
+        terms = max_terms
     unbounded = criterion.measure(family.has_scale) != "marginal" and not isinstance(criterion, CV)
     if guarded := unbounded and max_terms is None and 2 * problem.width > room + rank and room > 1:
         df, terms = min(df, room // 2), int(room / math.log(room))

@@ -48,5 +48,4 @@ def complete_rows(table: Table, positions: Iterable[int]) -> Flags:
 def columns_in(result: SearchResult) -> list[int]:
     """The positions of the input columns behind the winner, kept ones included."""
     terms = result.problem.terms
-    members = (member for term in np.flatnonzero(result.selected).tolist() for member in terms.members_of(term))
-    return [int(expansion.positions[index]) for expansion, index in members]
+    return [at for term in np.flatnonzero(result.selected).tolist() for at in terms.positions_of(term)]

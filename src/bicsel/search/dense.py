@@ -66,7 +66,7 @@ def _grown(search: SubsetSearch, most: float) -> Model:
         is_much = _is_much(search, fit, working.gains.sum(), problem.width - fit.df)
         if not len(best) or not (is_much or gains[best[0]] > scoring.price):
             break
-        working.add(best[working.outside[best]])
+        working.add(best)
         model = Model({*model, *zip(best.tolist(), widths[best].tolist(), strict=True)})
         search.watch.report("Searching dense models", model.width / most)
     return model

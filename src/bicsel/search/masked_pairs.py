@@ -41,6 +41,6 @@ def search_masked_pairs(search: SubsetSearch) -> None:
     are_alike = np.square((one * other).sum(axis=1)) > 0.6 * np.square(one).sum(axis=1) * np.square(other).sum(axis=1)
     best = best[are_alike][: EFFORT.masked_pairs]
     both = terms[np.union1d(best, partners[best])]
-    if len(both := both[working.outside[both]]):
+    if working.outside[both].any():
         working.add(both)
         search.improve()

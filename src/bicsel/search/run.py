@@ -3,8 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
-
 from bicsel.data import Table, settle_gaps
 from bicsel.effort import EFFORT
 from bicsel.engine import Problem, WorkingSet
@@ -36,7 +34,7 @@ def pose(table: Table, family_name: str, options: Options) -> Problem:
         return Problem(terms, family)
     except NotFinite as error:
         if table.scanned:
-            name = terms.name(int(np.searchsorted(terms.design.starts, error.column, side="right")) - 1)
+            name = terms.name(int(terms.design.terms_of(error.column)))
             raise InputError(
                 f"Column {name!r} has values whose squares overflow (beyond about 1e150). Rescale it."
             ) from None

@@ -31,7 +31,7 @@ class SubsetSearch:
         self._checked: list[int] | None = None
         self.bar = np.inf if to_beat is None else to_beat.score
         if to_beat is not None and to_beat.problem.terms is problem.terms and (start := to_beat.fit.model):
-            working.add(np.array([term for term in start.terms if working.outside[term]], np.int64))
+            working.add(np.array(start.terms))
             if self.score(start) < np.inf:
                 self.leader = start
                 working.anchor_at(start)

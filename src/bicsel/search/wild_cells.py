@@ -60,13 +60,13 @@ def _look(result: SearchResult, tails: Tails) -> Iterator[Suspect]:
 
 
 def _owners(problem: Problem, columns: Ints) -> list[int]:
-    return list(dict.fromkeys((np.searchsorted(problem.design.starts, columns, "right") - 1).tolist()))
+    return list(dict.fromkeys(problem.design.terms_of(columns).tolist()))
 
 
 def _in_term(problem: Problem, term: int) -> Iterator[Suspect]:
     table = problem.terms.table
-    for expansion, index in problem.terms.members_of(term):
-        if (position := int(expansion.positions[index])) >= 0 and position not in table.factors:
+    for position in problem.terms.positions_of(term):
+        if position >= 0 and position not in table.factors:
             yield from _far_rows(
                 table, table.names[position], table.numbers_at(position), table.fills.get(position, math.nan)
             )
@@ -145,7 +145,7 @@ def disagree(result: SearchResult, rival: SearchResult) -> bool:
     terms, working = own.quadratic.terms[usable], WorkingSet(whole)
     is_curve = False if whole.terms.nested is None else whole.terms.nested[terms]
     sizes = np.where(is_curve, np.minimum(own.sizes[usable], widths[terms]), widths[terms])
-    working.add(np.setdiff1d(terms, working.quadratic.terms))
+    working.add(terms)
     deviance, total = (
         working.refit(Model(zip(terms.tolist(), sizes.tolist(), strict=True))).deviance,
         whole.family.total,

@@ -66,6 +66,10 @@ class Terms:
                     yield expansion, atom
                 atom -= len(expansion.positions)
 
+    def positions_of(self, term: int) -> list[int]:
+        """Those of its input columns."""
+        return [int(expansion.positions[index]) for expansion, index in self.members_of(term)]
+
     def _group(self) -> None:
         assert self.table.groups is not None
         atoms = np.flatnonzero(self.atom_positions >= 0)
