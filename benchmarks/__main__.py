@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import broad, errors, peers, speed
+from benchmarks import broad, dependence, errors, peers, speed
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -18,6 +18,11 @@ SUITES = {
     "glm-errors": errors.glm,
     "sparse": speed.sparse,
     "broad": broad.run,
+    "dependence-errors": dependence.errors,
+    "dependence-alarms": dependence.alarms,
+    "dependence-coverage": dependence.coverage,
+    "dependence-mice": dependence.mice,
+    "dependence-speed": dependence.speed,
 }
 
 

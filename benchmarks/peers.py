@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 HOME = Path(os.environ.get("BICSEL_PEERS", ROOT / ".peers")).resolve()
 
-_PYTHON = {"adelie": ["adelie", "numpy<2"], "python": ["abess", "skglm", "scikit-learn"]}
+_PYTHON = {"adelie": ["adelie", "numpy<2"], "python": ["abess", "skglm", "scikit-learn"], "pyfixest": ["pyfixest"]}
 _R = ["glmnet", "grpreg", "leaps", "jsonlite"]
 _ENVIRONMENT = {"adelie": "adelie", "abess": "python", "skglm": "python", "sklearn": "python"}
 TOOLS = ("bicsel", *_ENVIRONMENT, "glmnet", "grpreg", "leaps")
@@ -21,12 +21,12 @@ class ToolError(Exception):
 
 def command(tool):
     if tool == "bicsel" or tool in _ENVIRONMENT:
-        python = sys.executable if tool == "bicsel" else _python(_ENVIRONMENT[tool])
+        python = sys.executable if tool == "bicsel" else python_with(_ENVIRONMENT[tool])
         return [python, "-m", "benchmarks.tools.serve", tool]
     return [_rscript(), ROOT / "benchmarks" / "tools" / "serve.R", tool]
 
 
-def _python(name):
+def python_with(name):
     folder = HOME / name
     python, ready = folder / "bin" / "python", folder / "ready"
     if not ready.exists():

@@ -70,6 +70,17 @@ class Effort:
     slow_node_columns: int = 600  # from here one node can take seconds, and so runs on a thread
     runners_up: int = 5  # models that a proof keeps; each further one weakens its bound
 
+    dense_indicators: float = 2e6  # cells of crossed factors' indicators that may be made dense for each Hessian
+    crossed_levels: tuple[int, int] = (64, 2500)  # whose matrix is factored: where it takes a pass for each; otherwise
+    exact_scaling: float = 1e10  # multiplications for each column's own variance under kinship; else a sample says
+    covariance_rounds: int = 12  # of a search under the last winner's covariance; most need two
+    rival_fits: int = 4  # near misses in each round that get a covariance of their own
+    rival_moves: int = 4  # terms by which those may differ; more are reached in later rounds
+    longest_lag: int = 60  # and season, in steps: over a year of weeks
+    looked_rows: int = 4096  # in which the default looks for dependence; on tall data, 30 times the root of the rows
+    inspected_rows: int = 1 << 17  # the same for the closer look that an alarm leads to
+    looked_columns: int = 12  # of each kind that might show it
+
     settling_rounds: int = 8  # of searches that settle the weights' meaning or the complete rows; most need two
     wild_offers: int = 12  # lots of far rows that are tried, each at the cost of a search
 

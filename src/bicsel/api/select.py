@@ -24,6 +24,7 @@ def select(
     method: str | Penalty = "auto", criterion: str | Criterion = "auto", family: str = "auto",
     keep: Names = None, exclude: Names = None, categorical: Names = None, smooth: Names = None,
     groups: PerColumn = None, weights: Any = None, counts: Any = None, offset: Any = None, refit: bool | None = None,
+    clusters: Any = None, time: Any = None, kinship: Any = None, absorb: Any = None, dependence: str = "auto",
     missing: str = "auto", max_terms: int | None = None, penalty_factor: PerColumn = None,
     screened_from: int | None = None, spline_order: int | None = None, knots: int | None = None,
     knot_placing: str | None = None, spline_size: str | None = None, time_limit: float | None = None,
@@ -50,6 +51,11 @@ def select(
         weights: Relative row weights, as a vector or a column's name.
         counts: How many times each row was observed.
         offset: A known part of the linear predictor, such as log exposure.
+        clusters: A column or a vector, or a list of two, nested or crossed. Rows with one value share a random effect.
+        time: A column or a vector. The noise is then autoregressive; with `clusters`, within each.
+        kinship: A matrix of how closely rows are related, a file that holds one, or "auto" to make it from X.
+        absorb: Factors that are in every model and are not listed, with any number of levels.
+        dependence: "auto" has the default criterion look for more dependence than is named; "none" does not.
         refit: On a path, whether to score and return unpenalized fits. By default, only under "marginal-bic".
         missing: What to do about gaps among the predictors: "auto", "drop", "impute" or "error".
         max_terms: The most terms to select, kept ones apart.
@@ -76,5 +82,5 @@ def select(
         return Selection(run(pose(table, family, options), options, watch), options)
 
 
-def table_of(X: Any, y: Any, options: Options, clusters: Any = None) -> Table:
-    return prepare(X, y, options, None if options.family == "auto" else family_named(options.family).form, clusters)
+def table_of(X: Any, y: Any, options: Options) -> Table:
+    return prepare(X, y, options, None if options.family == "auto" else family_named(options.family).form)

@@ -150,7 +150,7 @@ class Selection:
 
     @property
     def noise(self) -> Noise | None:
-        """The noise `model` that chose the terms, its `parameters`, and the rows `set_aside`, each with its column.
+        """The noise `model` that chose the terms, its `parameters`, the rows `set_aside`, and their `dependence`.
 
         None for a model from a file that does not say.
         """
@@ -180,22 +180,24 @@ class Selection:
         """The result as readable text, with or without its `notes`; in a notebook, as HTML."""
         return summarize(self.record, notes)
 
-    def predict(self, X: Any, offset: Any = None) -> Floats:
+    def predict(self, X: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None) -> Floats:
         """The mean response: a value, a probability, a count, or for a Cox model the risk relative to the average row.
 
         Args:
             X: A frame with the selected columns by name, or an array with all the columns in the order of training.
             offset: A number, a vector or a column's name, if the model has one. By default, the training column's.
+            clusters: As for `select`; by default, the training columns. A new cluster gets the mean over clusters.
+            absorb: The same for absorbed factors.
         """
-        return prediction.predict(self.record.model, X, offset)
+        return prediction.predict(self.record.model, X, offset, clusters, absorb)
 
     def contributions(self, X: Any) -> Floats:
         """Rows of `X` by terms: each term's part of the linear predictor, centred on the training rows."""
         return prediction.contributions(self.record.model, X)
 
-    def survival(self, X: Any, times: Any, offset: Any = None) -> Floats:
-        """Rows of `X` by `times`: a Cox model's probability of no event by each time. `offset` is as for `predict`."""
-        return prediction.survival(self.record.model, X, times, offset)
+    def survival(self, X: Any, times: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None) -> Floats:
+        """Rows of `X` by `times`: a Cox model's probability of no event by each time. The rest is as for `predict`."""
+        return prediction.survival(self.record.model, X, times, offset, clusters, absorb)
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as JSON, for `bicsel.load`. The file holds no training rows."""

@@ -17,4 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    studies.run(arguments, "evaluate", "folds repeats seed", "metrics baseline explained size unseen table folds")
+    studies.run(arguments, "evaluate", "folds repeats seed", "metrics baseline explained size unseen notes table folds")

@@ -21,6 +21,7 @@ _HOW_TO_READ: dict[str, dict[str, Any]] = {
     "switch": {"action": argparse.BooleanOptionalAction},
     "integer": {"metavar": "N", "type": int},
     "number": {"metavar": "X", "type": float},
+    "file": {"metavar": "FILE"},
     "text": {"metavar": "TEXT"},
 }
 

@@ -38,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     data.check_output(arguments.output, arguments.data, arguments.model)
     model = read_record(arguments.model).model
     factors = [column.name for column in model.columns if column.levels is not None]
+    factors += [effects.name for effects in model.effects]
     frame = data.read_data(arguments, [*factors, *map(str, flags.columns(arguments.id, ()))])
 
     results = {"prediction": prediction.predict(model, frame, arguments.offset)}

@@ -8,7 +8,6 @@ from bicsel.support import collector
 
 def add_arguments(parser: argparse.ArgumentParser, usage: str = "") -> None:
     parser.usage = f"%(prog)s DATA --response COLUMN {usage}[options]"
-    parser.add_argument("--clusters", metavar="COLUMN", help="Rows with one value here belong together.")
     tables.add_outputs(parser)
     data.add_job(parser)
 
@@ -19,7 +18,7 @@ def run(arguments: argparse.Namespace, function: str, own: str, members: str = "
     `members` are those of the result that go into JSON. With none, the result is a table.
     """
     tables.check(arguments, arguments.data)
-    given = {name: value for name in (*own.split(), "clusters") if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name in own.split() if (value := getattr(arguments, name)) is not None}
     if "seed" in own:
         arguments.seed = None  # it draws the rows here, under any criterion
     X, y, options = data.read_job(arguments)

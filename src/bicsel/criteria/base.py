@@ -57,7 +57,7 @@ class Criterion:
 
     def written(self, symbols: dict[str, float]) -> str:
         """The formula that applies where these symbols have a value."""
-        return self.formula
+        return self.formula + " + N" * ("N" in symbols)
 
     def explain(self, symbols: dict[str, float]) -> tuple[str, dict[str, float]]:
         """The formula, and the value of each symbol in it. n, p, k and d are always given."""

@@ -2,5 +2,5 @@
 
 from bicsel.data.gaps import settle_gaps
 from bicsel.data.response import Form, Response, Variable, find_variable
-from bicsel.data.rows import Rows
+from bicsel.data.rows import FEWEST_CLUSTERS, Fold, Grouping, Rows, Time, is_nested
 from bicsel.data.table import Table

@@ -1,12 +1,13 @@
 """Sorts the columns into numbers, factors and those that are left out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from bicsel.data.roles import Roles
+from bicsel.data.rows import FEWEST_CLUSTERS
 from bicsel.errors import InputError
 from bicsel.io.source import Source
 from bicsel.io.text import interpret, without_marks
@@ -19,6 +20,7 @@ _FEWEST_ID_ROWS = 20  # in fewer rows, whole numbers are often all distinct by c
 _ID_REACH = 100  # how many leading columns are checked for numeric IDs
 _NUMBER = re.compile(r"-?\d+(\.\d+)?").fullmatch
 _ID_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d__|(?i:(.*[\W_])?(id|index|row_?names?))|.*[a-z]I[Dd]").fullmatch
+is_id_name = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[Dd]").fullmatch
 _TREND_NAME = re.compile(
     r"(?i)[txz]\d*|\d+|.*(time|trend|year|quarter|month|week|day|period|age|dose|rank).*"
 ).fullmatch
@@ -38,6 +40,15 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
             position_of[indices[position]] = -1
 
     factors: dict[int, Labels] = {}
+    ids: dict[int, Labels] = {}
+    for position, labels in _repeated_ids(source, indices, names, excluded | asked_for):
+        if position_of[indices[position]] < 0:
+            continue
+        if len(labels.levels) < FEWEST_CLUSTERS:
+            categorical = categorical | {position}
+        else:
+            left_out.setdefault(_NAMES_GROUPS, []).append(names[position])
+            ids[position], position_of[indices[position]] = labels, -1
     converted: dict[int, np.ndarray] = {}
     for index in sorted({*source.irregular(), *indices[list(categorical)].tolist()}):
         position, position_of[index] = int(position_of[index]), -1
@@ -48,6 +59,7 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
             converted[position] = vector
         elif reason := _unusable(vector, names[position], position in asked_for):
             left_out.setdefault(reason, []).append(names[position])
+            ids[position] = vector
         else:
             factors[position] = vector
     notes = [f"Left out {listed(columns)}: {reason}" for reason, columns in left_out.items()]
@@ -58,11 +70,12 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
         numbers, positions = numbers.joined(positions, {at: as_floats(values) for at, values in converted.items()})
     if dates:
         notes.append(f"Dates count as days since 1970: {listed([names[at] for at in dates])}.")
-    found = {"numbers": numbers, "number_positions": positions, "factors": factors}
+    found = {"numbers": numbers, "number_positions": positions, "factors": factors, "labels": ids}
     return found | {"dates": frozenset(dates), "notes": tuple(notes)}
 
 
 _NAMES_ROWS = "a different label in each row marks an ID. To use a number like that, name it in keep or smooth."
+_NAMES_GROUPS = "a repeated ID is no slope. To use it as a term, name it in categorical or keep."
 
 
 def _read(vector: Vector, name: str, categorical: bool) -> Vector:
@@ -107,3 +120,17 @@ def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: se
         if np.isfinite(steps).all() and steps.all() and not (steps % 1).any():
             found.append(position)
     return found
+
+
+def _repeated_ids(
+    source: Source, indices: Ints, names: Sequence[str], spared: set[int]
+) -> Iterator[tuple[int, Labels]]:
+    """Whole numbers under an ID's name, of which there are more than two and some repeat."""
+    for position, name in enumerate(names[:_ID_REACH] if source.named and len(indices) > 1 else ()):
+        if position in spared or not is_id_name(name):
+            continue
+        values = source.column(int(indices[position]))
+        if not isinstance(values, Labels) and values.dtype.kind in "fiu" and not np.isinf(values).any():
+            labels = as_labels(values)
+            if 2 < len(labels.levels) < np.count_nonzero(labels.codes >= 0) and not np.mod(labels.levels, 1).any():
+                yield position, labels

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from bicsel.data.dependence import NamedDependence
 from bicsel.data.gaps import refuse_gaps, settle_gaps
+from bicsel.data.kinship import kinship_of
 from bicsel.data.predictors import sort_columns
-from bicsel.data.response import Form, Response, Variable, find_variable, find_variables
+from bicsel.data.response import Form, Response, Variable, find_variables
 from bicsel.data.roles import Roles
 from bicsel.data.rows import Rows
 from bicsel.data.table import Table
@@ -16,21 +18,22 @@ from bicsel.io.matrices import NATIVE_TYPES, ArrayMatrix
 from bicsel.io.names import ArrayNames, Finder
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
-from bicsel.io.vectors import as_floats, as_labels, is_missing
+from bicsel.io.vectors import as_floats, is_missing
 from bicsel.options.options import Options
 from bicsel.support import Flags, Ints, changed, counted, memory
 
 _ROW_VECTORS = ("weights", "counts", "offset")
 _ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
+_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship"}
 
 
-def prepare(X: Any, y: Any, options: Options, form: Form | None = None, clusters: Any = None) -> Table:
+def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table:
     """Check the data, and settle which rows and columns are used. `form` is what the family takes, if one is named.
 
     The numbers in X are not read unless something else is missing, since a pass would show in the time of a clean
     fit. The search's first pass meets any gap among them, and `settle_gaps` then takes the table one step further.
     """
-    if clusters is None and form != "time and event" and _is_plain(X, y, options):
+    if form != "time and event" and _is_plain(X, y, options):
         (count, width), response = X.shape, Response(Variable("y", "y", y))
         return Table(ArrayNames(width), ArrayMatrix(X), np.arange(width), {}, response, Rows(count))
 
@@ -40,23 +43,26 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None, clusters
         raise InputError(f"The data has {counted(source.rows, 'row')}, and a selection needs at least 2.")
     _require_same_order(X, y)
     variables = find_variables(source, y, options, form)
-    cluster = None if clusters is None else find_variable(source, "cluster", clusters)
     indices, finder = _positions(source, variables)
     roles = Roles(finder, options)
-    if cluster is not None and cluster.index_in_source is not None:
-        roles.exclude |= {finder.one("clusters", cluster.name)} - roles.keep
+    dependence = NamedDependence(source, indices, finder, options)
+    dependence.settle(roles)
+    rows = changed(_rows(source, variables), **dependence.fields)
 
     table = Table(
-        finder.names, response=Response(variables["response"], variables.get("event")), rows=_rows(source, variables),
+        finder.names, response=Response(variables["response"], variables.get("event")), rows=rows,
         missing="impute" if options.missing == "auto" and source.imputes else options.missing, named=source.named,
-        library=source.library, **sort_columns(source, indices, finder.names, roles),
+        library=source.library, markers=source.markers, **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
     table, eligible = _with_response(roles.assigned(table))
     gaps = {variables[role].name: is_missing(variables[role].values) for role in _ROW_VECTORS if role in variables}
-    if cluster is not None:
-        table = _in_clusters(table, cluster, eligible)
+    dependence.check(eligible, options.missing == "drop")
+    gaps |= {name: cells for name, cells in dependence.gaps.items() if (cells & eligible).any()}
     has_gaps = any(map(np.any, gaps.values())) or any(labels.codes.min() < 0 for labels in table.factors.values())
-    return settle_gaps(table, eligible, gaps) if has_gaps or table.missing == "impute" else table.take(eligible)
+    table = settle_gaps(table, eligible, gaps) if has_gaps or table.missing == "impute" else table.take(eligible)
+    if options.kinship is None:
+        return table
+    return changed(table, rows=changed(table.rows, kinship=kinship_of(options.kinship, source, table)))
 
 
 def _is_plain(X: Any, y: Any, options: Options) -> bool:
@@ -69,7 +75,8 @@ def _is_plain(X: Any, y: Any, options: Options) -> bool:
 
 def _named_columns(y: Any, options: Options) -> Iterator[str]:
     """Those that are read one by one."""
-    for given in (y, options.weights, options.counts, options.offset, options.categorical):
+    dependence = options.clusters, options.absorb, options.time
+    for given in (y, options.weights, options.counts, options.offset, options.categorical, *dependence):
         items = given[:1000] if isinstance(given, tuple | list) else [given]
         yield from (item for item in items if isinstance(item, str))
 
@@ -121,12 +128,3 @@ def _with_response(table: Table) -> tuple[Table, Flags]:
     if not rows.any():
         raise InputError("No row is left: in each, the response is missing or the weight is zero.")
     return table, rows
-
-
-def _in_clusters(table: Table, cluster: Variable, eligible: Flags) -> Table:
-    codes = as_labels(cluster.values).codes
-    for row in np.flatnonzero((codes < 0) & eligible)[:1]:
-        raise InputError(f"The cluster is missing in {table.rows.name(row)}. Give every row one.")
-    if not np.ptp(codes[eligible]):
-        raise InputError("All rows are in one cluster. Give at least two, or leave clusters out.")
-    return changed(table, rows=changed(table.rows, clusters=codes))

@@ -27,6 +27,8 @@ class Table:
     smooth: Sequence[int] = ()  # positions, all of numeric columns
     groups: Sequence[Any] | None = None  # by position: a label, or None for a column on its own
     penalty_factor: Floats | None = None  # by position
+    labels: Mapping[int, Labels] = field(default_factory=dict)  # by position: repeated IDs, which are no candidates
+    markers: Matrix | None = None  # all the genotypes in a file of them, for all the rows that were read
     dates: frozenset[int] = frozenset()  # positions of the numeric columns that are days since 1970
     missing: str = "auto"  # what is to be done about gaps
     scanned: bool = False  # whether `numbers` is known to have none
@@ -54,9 +56,9 @@ class Table:
     def take(self, rows: Flags) -> "Table":
         if rows.all():
             return self
-        factors = {position: labels.only(rows) for position, labels in self.factors.items()}
+        factors, ids = ({at: each.only(rows) for at, each in some.items()} for some in (self.factors, self.labels))
         parts = {"numbers": self.numbers.take_rows(rows), "response": self.response.take(rows)}
-        return changed(self, factors=factors, rows=self.rows.take(rows), **parts)
+        return changed(self, factors=factors, labels=ids, rows=self.rows.take(rows), **parts)
 
     def resample(self, share: Floats) -> "Table":
         """With this share of each row's repeats."""
@@ -67,6 +69,7 @@ class Table:
             self,
             number_positions=np.where(np.isin(self.number_positions, list(positions)), -1, self.number_positions),
             factors={position: labels for position, labels in self.factors.items() if position not in positions},
+            labels={position: labels for position, labels in self.labels.items() if position not in positions},
             keep=[position for position in self.keep if position not in positions],
             smooth=[position for position in self.smooth if position not in positions],
         )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,21 @@ class Design(ABC):
     def gram(self, columns: Ints, weights: Floats | None, vectors: Floats) -> Sums:
         """The columns' weighted Gram matrix, and `inner`."""
         return self.fold(columns, _gram, weights, vectors)
+
+    def level_sums(self, columns: Ints, codes: Ints, weights: Floats, levels: int) -> Any:
+        """Levels by columns: the weighted sum of the rows that have each code. It may be a sparse array."""
+        from bicsel.kernels.dependence import add_by_level  # not at the top, so that a prediction needs no compiler
+
+        height = 4 * TILE // max(len(columns), 1) + 1
+
+        def run(share: tuple[int, int]) -> Floats:
+            out = np.zeros((levels, len(columns)))
+            for top in range(*share, height):
+                rows = slice(top, min(top + height, share[1]))
+                add_by_level(self.block(rows, columns).T, codes[rows], weights[rows], out)
+            return out
+
+        return reduce(np.add, spread(run, shares(0, self.rows, self.rows * len(columns))))
 
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         """The first pass: `vectors @ X`, and each term's own weighted Gram matrix, laid end to end."""

@@ -127,6 +127,21 @@ class Chunked(Design):
         ]
         return next(chunks.totals([tasks], chunks.height * len(needed), len(columns) ** 2))
 
+    def level_sums(self, columns: Ints, codes: Ints, weights: Floats, levels: int) -> Any:
+        """Each band returns the sums of just the levels that it has."""
+        if self._is_local(columns):
+            return super().level_sums(columns, codes, weights, levels)
+        chunks, cut, out = self.chunks, self.chunks.cut_up(codes, weights), np.zeros((levels, len(columns)))
+        needed, own, recipe_for = self._plan(columns)
+        action = partial(_level_sums, own)
+        groups = (
+            [chunks.task(partial(recipe_for(rows).apply, action), [band], needed, cut[band])]
+            for band, rows in chunks.bands.items()
+        )
+        for present, sums in chunks.totals(groups, chunks.height * len(needed), min(levels, chunks.height) * len(own)):
+            out[present] += sums
+        return out
+
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         products, grams = np.empty((len(vectors), self.width)), np.empty(self.gram_starts[-1])
         for first, some, own in self._pass(vectors, weights, scans=True):
@@ -219,6 +234,11 @@ def _knots(recipe: Recipe, values: np.ndarray) -> Floats:
 def _fold(columns: Ints, job: Callable[..., Sums], design: Design, vectors: Sums) -> Sums:
     with np.errstate(all="ignore"):  # the caller looks for values that are not finite
         return design.fold(columns, job, *vectors)
+
+
+def _level_sums(columns: Ints, design: Design, vectors: Sums) -> Sums:
+    present, codes = np.unique(vectors[0], return_inverse=True)
+    return present, design.level_sums(columns, codes, np.array(vectors[1]), len(present))
 
 
 def _scan(recipe: Recipe, lines: bool, scans: bool, values: np.ndarray, vectors: Sums) -> Sums:

@@ -1,6 +1,7 @@
 """Designs made of designs: several side by side, and one with its terms merged into groups."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -74,6 +75,9 @@ class Grouped(Design):
 
     def gram(self, columns: Ints, weights: Floats | None, vectors: Floats) -> Sums:
         return self.design.gram(self.order[columns], weights, vectors)
+
+    def level_sums(self, columns: Ints, codes: Ints, weights: Floats, levels: int) -> Any:
+        return self.design.level_sums(self.order[columns], codes, weights, levels)
 
     def row_hashes(self, columns: Ints, keys: Hashes) -> Hashes:
         return self.design.row_hashes(self.order[columns], keys)

@@ -48,6 +48,9 @@ class Sparse(Design):
             weighted.data *= weights[part.indices]
         return (part.T @ weighted).toarray(order="C"), self.inner(columns, vectors)
 
+    def level_sums(self, columns: Ints, codes: Ints, weights: Floats, levels: int) -> Any:
+        return by_level(codes, weights, levels) @ self._part(columns)
+
     def scan(self, vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
         weights = np.ones(self.rows) if weights is None else weights
         products, squares = self._pass(self.starts[:-1], _in_fours(vectors), weights)
@@ -81,6 +84,13 @@ class Sparse(Design):
 
         spread(run, shares(0, len(columns), 4 * len(fours) * len(columns) * self.matrix.nnz / self.width))
         return out.transpose(0, 2, 1).reshape(4 * len(fours), len(columns)), squares
+
+
+def by_level(codes: Ints, weights: Floats, levels: int) -> Any:
+    """Levels by rows, with each row's weight at its code."""
+    from scipy.sparse import csc_array
+
+    return csc_array((weights, codes, np.arange(len(codes) + 1)), (levels, len(codes)))
 
 
 def _in_fours(vectors: Floats) -> Floats:

@@ -8,4 +8,5 @@ from bicsel.engine.quadratic import NO_TERMS, Quadratic, inverse_root
 from bicsel.engine.residuals import Residuals, residuals_of
 from bicsel.engine.scaling import norms
 from bicsel.engine.twins import distinct_rows
+from bicsel.engine.whitening import base_beyond_absorbed, whitened
 from bicsel.engine.working_set import WorkingSet

@@ -1,33 +1,56 @@
 """The intercept and the kept terms, held as an orthonormal basis so that they are solved as accurately as by QR."""
 
 import math
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
 from bicsel.design.base import TILE, Design
 from bicsel.errors import NotFinite
 from bicsel.families.base import Family
-from bicsel.support import Floats, Ints
+from bicsel.support import Floats, Ints, changed
 
 DEPENDENT = 1e-11  # the share of a column's length, beyond the columns before it, that counts as none
+ABSORBED = 1e-9  # the share of a column's squared length, beyond absorbed factors, that counts as none
 NO_COLUMNS = np.empty(0, np.int64)
 
 
 class BaseModel:
     """`basis` has orthonormal rows under the weights. Its first row is constant, and the others span `columns`."""
 
-    def __init__(self, design: Design, kept: Ints, family: Family) -> None:
+    def __init__(self, design: Design, columns: Ints, family: Family) -> None:
         unit = 1 / math.sqrt(family.total)
-        self.basis: Floats = np.empty((1, 0 if len(kept) else design.rows))
+        self.basis: Floats = np.empty((1, 0 if len(columns) else design.rows))
         self.basis.fill(unit)
         self.columns = NO_COLUMNS  # of the design, less those that earlier ones explain
         self.all_columns, self.means = NO_COLUMNS, self.basis[0, :0]  # every kept column, and its shifted mean
         self.to_raw = np.array([[unit]])  # turns coefficients on the basis into an intercept and those on `columns`
-        if len(kept):
-            self._add(design, design.columns_of(kept), family)
+        if len(columns):
+            self._add(design, columns, family)
         self.first = 0 if family.has_intercept else 1
         self.free = self.basis[self.first :]  # the rows that get a coefficient
-        self.rank = len(self.free)
+        self.rank = self.df = len(self.free)  # absorbed levels add to the df alone
+
+    def beyond(self, design: Design, family: Family, absorbed_df: int, times: Callable[[Floats], Floats]) -> Self:
+        """Without the constant and the columns that absorbed factors determine, where `times` takes those off."""
+        rows, alive = self.basis[1:], np.zeros(len(self.columns), bool)
+        gram = times(rows) @ rows.T if len(rows) else rows
+        for at in range(len(alive)):
+            if gram[at, at] > ABSORBED:
+                alive[at] = True
+                gram[at:, at:] -= np.outer(gram[at, at:], gram[at, at:] / gram[at, at])
+        rest = self if alive.all() else type(self)(design, self.columns[alive], family)
+        free, whole = rest.basis[1:], {"all_columns": self.all_columns, "means": self.means}
+        return changed(rest, first=1, free=free, rank=len(free), df=len(free) + absorbed_df, **whole)
+
+    def under(self, family: Family) -> Self:
+        """With `free` orthonormal under the precision of dependent rows."""
+        if not self.rank:
+            return self
+        mix, to_raw = np.linalg.inv(np.linalg.cholesky(family.weighed(self.free) @ self.free.T)), self.to_raw.copy()
+        to_raw[:, self.first :] = to_raw[:, self.first :] @ mix.T
+        return changed(self, free=mix @ self.free, to_raw=to_raw)
 
     def _add(self, design: Design, columns: Ints, family: Family) -> None:
         values = np.concatenate([np.ones((1, design.rows)), design.block(slice(None), columns)])

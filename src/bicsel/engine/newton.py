@@ -38,6 +38,11 @@ class Fit(NamedTuple):
     def linear_predictor(self) -> Floats:
         return self.quadratic.linear_predictor(self.coef, self.base_coef)
 
+    def columns(self) -> Floats:
+        """The standardized ones that have a coefficient, net of the base model."""
+        quadratic, units = self.quadratic, np.eye(len(self.coef))[np.flatnonzero(self.coef)]
+        return quadratic.linear_predictor(units, -(units @ quadratic.cross.T) @ quadratic.base_root.T)
+
     def strengths(self) -> Floats:
         """Per term, the sum of what dropping each of its columns would add to the quadratic."""
         live, z = np.flatnonzero(self.coef), np.zeros((1, len(self.coef)))
@@ -69,7 +74,7 @@ def along(quadratic: Quadratic, coef: Floats, base_coef: Floats, length: float) 
 def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
     """The quadratic of no terms at the base model's fit, and whether that has no finite estimates."""
     family, base = objective.family, objective.base
-    if family.is_quadratic and len(base) == 1:  # the first pass evaluates it
+    if family.is_quadratic and len(base) == 1 and family.precision is None:  # the first pass evaluates it
         return Quadratic.empty(objective, family.first_intercept() / base[0, :1]), False
     start = _intercept_alone(objective)
     null = Quadratic.empty(objective, start).at(NO_COEF, start)
@@ -83,7 +88,8 @@ def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
 
 def _intercept_alone(objective: Objective) -> Floats:
     family, start = objective.family, np.zeros(len(objective.base))
-    start[: family.has_intercept] = family.first_intercept() * math.sqrt(family.total)
+    if family.has_intercept and family.precision is None:
+        start[0] = family.first_intercept() * math.sqrt(family.total)
     return start
 
 

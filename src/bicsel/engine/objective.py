@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from bicsel.covariance import Columns
 from bicsel.design.base import SPAN, Design, Sums
 from bicsel.engine.scaling import Scaling
 from bicsel.families.base import Derivatives, Family
@@ -15,6 +16,7 @@ class Objective:
     """eta = base_coef @ base + raw @ design[columns], where `raw` may be None for all zeros."""
 
     scaling: Scaling  # from the first pass
+    columns: Columns | None = None  # whose sums serve every covariance
 
     def __init__(self, design: Design, family: Family, base: Floats) -> None:
         self.design, self.family, self.base = design, family, base
@@ -32,6 +34,8 @@ class Objective:
         Unless `known` is None there follow the Hessian's parts: base by base, and for the columns from `known` on,
         base by those and those by all.
         """
+        if self.family.precision is not None:
+            return self._by_products(columns, raw, base_coef, known)
         family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, known)
         is_large = family.fits_noise and not family.is_rowwise and self.design.rows * len(columns) > SPAN
         if len(columns) and (self.design.is_sparse or is_large):
@@ -47,10 +51,14 @@ class Objective:
         at = self.family.derivatives(self.linear_predictor(columns, raw, base_coef))
         sums = at.deviance, base.dot(at.residual)
         if known is None:
-            return *sums, design.inner(columns, at.residual[None])[0]
+            return *sums, design.inner(columns, at.residual[None])[0] if len(columns) else np.empty(0)
         curved = at.hessian_times(base)
         vectors = np.concatenate([at.residual[None], curved])
-        if self.family.is_rowwise or self.family.fits_noise:
+        if (precision := self.family.precision) is not None:
+            is_known = self.columns is not None and np.array_equal(self.columns.indices, columns)
+            gram = precision.gram(self.columns if is_known else Columns(design, columns))
+            products, rows = design.inner(columns, vectors), gram[known:].copy()
+        elif self.family.is_rowwise or self.family.fits_noise:
             gram, products = design.gram(columns, at.curvature, vectors)
             rows = gram[known:]
         else:  # the Hessian is not diagonal, so a few columns at a time are made dense

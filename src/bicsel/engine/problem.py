@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from bicsel.covariance import Columns
 from bicsel.design.base import Sums
 from bicsel.effort import EFFORT
 from bicsel.engine.base_model import BaseModel
@@ -31,7 +32,7 @@ class Problem:
         self.kept = kept = terms.kept
         vectors = len(table.factors) + len(table.keep) + (family.weights is not None) + (family.offset is not None)
         memory.require_vectors(self.design.rows, terms.count, (28 if family.is_quadratic else 140) + 10 * vectors)
-        self.base = BaseModel(self.design, kept.nonzero()[0], family)
+        self.base = BaseModel(self.design, self.design.columns_of(kept.nonzero()[0]), family)
         self.objective = Objective(self.design, family, self.base.free)
         self.null, self.base_separates = fit_base(self.objective)
         self.candidates: Ints = ((terms.positions >= 0) > kept).nonzero()[0]
@@ -41,9 +42,11 @@ class Problem:
         self.gradients: Floats  # by term: the length of its gradient at the base model
         self.line_gradients: Floats | None = None  # the same for a curve's straight line alone, after a scan
         self.unit = self._unit()
+        self.unwhitened: Problem | None = None  # where rows are dependent: as it was posed
+        self.columns: Columns | None = None  # there, those of the first pass with their Gram matrix
         columns = self.design.columns_of(self.candidates)
         with np.errstate(all="ignore"):  # values that are not finite are looked for afterwards
-            sketches, left = self._gram_pass(columns) if self._gram_is_cheap(len(columns)) else self._scan_pass()
+            sketches, left = self._gram_pass(columns) if self.gram_is_cheap(len(columns)) else self._scan_pass()
         self._set_aside(sketches, left)
         self.null_deviance = max(self.null.value, 0.0)
         vanishes = family.is_quadratic and self.null_deviance < 1e-260 and 0 < np.abs(family.y).max() < 1e-120
@@ -66,10 +69,10 @@ class Problem:
 
     def ready_to_search(self) -> "Problem":
         """With all the candidates in `null` where that is cheap, as the first pass would have left it."""
-        is_cheap = self._gram_is_cheap(len(self.design.columns_of(self.candidates)))
+        is_cheap = self.gram_is_cheap(len(self.design.columns_of(self.candidates)))
         return changed(self, null=self.null.with_terms(self.candidates)) if is_cheap else self
 
-    def _gram_is_cheap(self, width: int) -> bool:
+    def gram_is_cheap(self, width: int) -> bool:
         """Whether one Gram matrix of everything costs less than the passes that a working set would need."""
         design, work = self.design, self.design.rows * width * width
         if not self.family.is_quadratic:
@@ -92,6 +95,9 @@ class Problem:
         sums: Sums = self.objective.expand(columns, None, null.base_coef, 0)
         if family.is_quadratic:
             totals, gram = sums[4][0] * math.sqrt(family.total), sums[5]
+            if family.rows.are_dependent:
+                self.columns = Columns(design, columns)
+                self.columns.memo.get("gram", family.weights, gram.copy)
         else:
             weights = np.ones(design.rows) if family.weights is None else family.weights
             gram, (totals,) = design.gram(columns, family.weights, weights[None])

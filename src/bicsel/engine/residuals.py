@@ -22,14 +22,15 @@ class _Implicit:
         quadratic = self.working.quadratic
         steps = self.coef - quadratic.anchor
         falls = steps @ quadratic.gradient
-        return quadratic.value - falls - falls[:, None] + steps @ quadratic.gram @ steps.T
+        squares = quadratic.value - self.working.problem.family.excess
+        return squares - falls - falls[:, None] + steps @ quadratic.gram @ steps.T
 
     def mixed(self, shares: Floats) -> Floats:
         family = self.working.problem.family
         rows = self.working.quadratic.linear_predictor(-shares @ self.coef, -shares @ self.base_coef)
         for row, share in zip(rows, shares.sum(axis=1), strict=True):
             row += share * family.y
-        return rows if family.weights is None else np.multiply(rows, family.weights, out=rows)
+        return family.weighed(rows)
 
     def gradients(self, known: int) -> Floats:
         quadratic = self.working.quadratic

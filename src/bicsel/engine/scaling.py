@@ -15,7 +15,8 @@ class Scaling:
     def __init__(self, design: Design, grams: Floats, means: Floats, total: float, unit: float) -> None:
         self.starts, self.cells, self.factors, self.means = design.starts, design.gram_starts, grams, means
         count = len(self.starts) - 1
-        self.variances = _diagonal(design, grams) / total - means * means  # of the raw columns
+        squares = grams if len(grams) == design.width else grams[diagonal_cells(design)]
+        self.variances = squares / total - means * means  # of the raw columns
         self.alive, self.ranks = np.empty(design.width, bool), np.empty(count, np.int64)
 
         def run(share: tuple[int, int]) -> None:
@@ -46,12 +47,11 @@ class Scaling:
         return raw
 
 
-def _diagonal(design: Design, grams: Floats) -> Floats:
-    if len(grams) == design.width:
-        return grams
+def diagonal_cells(design: Design) -> Ints:
+    """Where each column's own square lies among the terms' Gram matrices."""
     widths = np.diff(design.starts)
     within = np.arange(design.width) - np.repeat(design.starts[:-1], widths)
-    return grams[np.repeat(design.gram_starts[:-1], widths) + within * (np.repeat(widths, widths) + 1)]
+    return np.repeat(design.gram_starts[:-1], widths) + within * (np.repeat(widths, widths) + 1)
 
 
 def norms(matrix: Floats, starts: Ints) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from bicsel.data import Form, Response, Rows
+from bicsel.data import Fold, Form, Response, Rows
 from bicsel.errors import InputError
 from bicsel.families.products import weighted_gram
 from bicsel.io.vectors import as_floats
@@ -77,6 +77,10 @@ class Family(ABC):
     variances: Floats | None = None  # of the rows' noise, relative, where their weights say something of it
     widens: "Family | None" = None  # for a noise model, the plain family
     notes: tuple[str, ...] = ()
+    precision: Any = None  # of the rows, where they are dependent
+    absorbed_df = 0
+    holds_noise = False  # whether the noise is held at one model's fit, so that no search proves anything
+    excess = 0.0  # of a quadratic deviance over its sum of squares
 
     def __init__(self, response: Response, rows: Rows) -> None:
         self.response, self.rows, self.offset, self.counts = response, rows, rows.offset, rows.counts
@@ -121,9 +125,15 @@ class Family(ABC):
 
     # What it may say.
 
+    @staticmethod
+    def averaged_over(eta: Floats, variances: Floats) -> Floats:
+        """The linear predictor of the mean response, where a normal effect with these variances is not known."""
+        return eta
+
     def measures(self, held: Floats, eta: Floats) -> Totals:
         """Of how well `eta` predicts the share `held` of each row. The first is the deviance, under its usual name."""
-        return {"deviance": (float(self.held_out_deviance(held, [eta])[0]), float(self.weights_of(held).sum()))}
+        deviance = float(self.held_out_deviance(Fold(1 - held, held), [eta])[0])
+        return {"deviance": (deviance, float(self.weights_of(held).sum()))}
 
     def firth(self, eta: Floats, basis: Floats) -> Floats:
         """What Firth's correction adds to the residual, given a basis of the model, orthonormal under the Hessian.
@@ -175,6 +185,10 @@ class Family(ABC):
         """With those parameters fixed."""
         return self
 
+    def dispersed(self, amount: float) -> "Family":
+        """For one that `with_free_noise` gives: with its extra variance held at `amount` times the squared mean."""
+        raise NotImplementedError
+
     def inflation(self, eta: Floats, parameters: dict[str, float]) -> Floats | None:
         """By row: the variance of its score, over what the plain family's Hessian takes that to be. None for all 1."""
         if self.rows.weights is None:
@@ -204,6 +218,24 @@ class Family(ABC):
         """What is wrong with the labels in a model file."""
         yield from ()
 
+    # What a family of dependent rows says.
+
+    @property
+    def independent(self) -> "Family":
+        """The user's family, for rows that are independent once their effects are in the linear predictor."""
+        return self.plain
+
+    def weighed(self, block: Floats) -> Floats:
+        """Each row of `block`, times the weights or the precision."""
+        return block if self.weights is None else block * self.weights
+
+    def with_effects(self, eta: Floats) -> Floats:
+        return eta
+
+    def innovations(self, eta: Floats) -> Floats:
+        """Residuals that are independent if the covariance is right."""
+        return self.derivatives(eta).residual
+
     # What follows from that.
 
     def derivatives(self, eta: Floats) -> Derivatives:
@@ -220,14 +252,17 @@ class Family(ABC):
     def weights_of(self, share: Floats) -> Floats:
         return share if self.weights is None else share * self.weights
 
-    def held_out_deviance(self, held: Floats, etas: Any) -> Floats:
-        """What the share `held` of each row adds to the others' deviance (Verweij and van Houwelingen), by eta."""
+    def held_out_deviance(self, fold: Fold, etas: Any) -> Floats:
+        """What the held rows add to the training rows' deviance (Verweij and van Houwelingen), by eta."""
         if self.is_rowwise:
-            weights = self.weights_of(held)
+            weights = self.weights_of(fold.held)
             return np.array([self.at(self.with_offset(eta), self.y, weights).deviance for eta in etas])
-        others = self.on(1 - held)
-        scale = self.weights_of(1 - held).sum() / others.total  # each family scales its weights to its own rows
-        return np.array([self.derivatives(eta).deviance - scale * others.derivatives(eta).deviance for eta in etas])
+        both, training = (  # each family scales its weights to its own rows
+            np.array([part.derivatives(eta).deviance for eta in etas]) * self.weights_of(share).sum() / part.total
+            for share in (fold.training + fold.held, fold.training)
+            for part in [self if (share == 1).all() else self.on(share)]
+        )
+        return both - training
 
     def average(self, values: Floats) -> float:
         return float(values.sum() if self.weights is None else values @ self.weights) / self.total

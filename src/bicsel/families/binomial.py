@@ -58,6 +58,17 @@ class Binomial(Family):
     def predict(eta: Floats) -> Floats:
         return 1 / (1 + np.exp(np.minimum(-eta, 709)))
 
+    @staticmethod
+    def averaged_over(eta: Floats, variances: Floats) -> Floats:
+        """By the trapezoid rule, for the rarer outcome, whose chance keeps its digits."""
+        nodes, spreads = np.linspace(-8, 8, 81), np.sqrt(variances)
+        masses = np.exp(-nodes * nodes / 2)
+        chance = sum(
+            mass * Binomial.predict(node * spreads - np.abs(eta)) for node, mass in zip(nodes, masses, strict=True)
+        )
+        chance = np.maximum(chance / masses.sum(), 1e-300)
+        return np.where(variances > 0, np.sign(eta) * (np.log1p(-chance) - np.log(chance)), eta)
+
     def measures(self, held: Floats, eta: Floats) -> Totals:
         (deviance, total), weights = super().measures(held, eta)["deviance"], self.weights_of(held)
         rows, y, eta = held > 0, self.strata, self.with_offset(eta)

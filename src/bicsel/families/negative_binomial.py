@@ -53,6 +53,9 @@ class NegativeBinomial(Poisson):
     def held_at(self, eta: Floats) -> Family:
         return changed(self, shape=self._fitted(self.with_offset(eta))[0])
 
+    def dispersed(self, amount: float) -> Family:
+        return changed(self, shape=1 / max(amount, 1e-7), price=0.0)
+
     def firth(self, eta: Floats, basis: Floats) -> Floats:
         share = np.exp(np.minimum(self.with_offset(eta), LARGEST_EXPONENT)) / (self.shape or math.inf)
         return super().firth(eta, basis) * (1 - share) / (1 + share)

@@ -54,6 +54,10 @@ class Poisson(Family):
     def predict(eta: Floats) -> Floats:
         return np.exp(eta)
 
+    @staticmethod
+    def averaged_over(eta: Floats, variances: Floats) -> Floats:
+        return eta + variances / 2
+
     def measures(self, held: Floats, eta: Floats) -> Totals:
         totals, rows = super().measures(held, eta), held > 0
         misses = np.abs(self.y[0, rows] - np.exp(self.with_offset(eta)[rows]))

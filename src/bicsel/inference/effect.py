@@ -12,6 +12,7 @@ from bicsel.engine import EXACT, Fit, Model, WorkingSet
 from bicsel.engine.sandwich import Confounded, robust_covariance
 from bicsel.errors import InputError
 from bicsel.families.gaussian import Gaussian
+from bicsel.inference.dependence import notes_on_dependence
 from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
 from bicsel.io.names import Finder
@@ -21,8 +22,8 @@ from bicsel.search.result import SearchResult
 from bicsel.support import Columns, Floats, Ints, changed, listed
 
 
-def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], bool]:
-    """The term's name, a table of its coefficients, the controls, and whether the final fit is reliable."""
+def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], list[str]]:
+    """The term's name, a table of its coefficients, the controls, and notes."""
     positions = _positions_of(study, term)
     smooth = [position for position in study.table.smooth if position not in positions]
     table = (study.whole.origin or study.whole.problem).terms.table
@@ -49,7 +50,10 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     sizes = np.abs(values) / (errors + 1e-300)
     found["p_value"] = 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes))
     adjusted_for = tuple(other.name for other in model.terms if other.name != name)
-    return name, found | ratios(model, values), adjusted_for, fit.separating is None and fit.converged
+    notes = [*study.table.notes, *notes_on_dependence(first), *study.family.notes]
+    if fit.separating is not None or first.plain.fit.separating is not None or not fit.converged:
+        notes.append("The final fit separates the data or did not converge, so this interval is not reliable.")
+    return name, found | ratios(model, values), adjusted_for, notes
 
 
 def _select_controls(
@@ -57,7 +61,7 @@ def _select_controls(
 ) -> tuple[SearchResult, list[SearchResult], Floats]:
     """The selection for the response, the other ones, and the term's columns; on rows that no control lacks."""
     while True:
-        first = study.select(table)
+        first = study.select(table, looks=True)
         problem, searched = first.problem, first.problem.terms.table
         target = int(np.argmax(problem.terms.positions == min(positions)))
         columns = problem.design.columns_of(np.array([target]))
@@ -79,7 +83,8 @@ def _select_controls(
 
 def _positions_of(study: Study, term: str | int) -> list[int]:
     """The input columns of the term: those of its whole group, if it is in one."""
-    table, terms = study.table, study.whole.problem.terms
+    terms = (study.whole.origin or study.whole.problem).terms
+    table = terms.table
     labels = table.groups or ()
     grouped = [at for at, label in enumerate(labels) if label is not None and term in (str(label), f"group {label}")]
     meant = set(grouped[:1]) or Finder(table.names).many("term", [term])[0]
@@ -104,9 +109,11 @@ def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[
     """The controls with each of the term's columns as the response, and then with the real one; and the family."""
     if not table.factors and table.number_positions.max(initial=-1) < 0:
         return []
-    family, rows = first.plain.problem.family, table.rows
+    family, rows = first.problem.family.independent, table.rows
     if not family.is_quadratic:
-        weights = family.derivatives(first.plain.fit.linear_predictor()).curvature
+        weights = family.derivatives(
+            first.plain.problem.family.with_effects(first.plain.fit.linear_predictor())
+        ).curvature
         assert weights is not None
         each = weights if rows.counts is None else weights / rows.counts
         rows = changed(rows, weights=np.maximum(each, 1e-8 * weights.max()))

@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bicsel.data import Fold
 from bicsel.engine import Objective, fit_base
 from bicsel.errors import PredictionWarning
 from bicsel.families.base import Totals
+from bicsel.inference.dependence import notes_on_dependence
 from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
 from bicsel.model.prediction import on_table
-from bicsel.support import Columns, Floats
+from bicsel.options.options import Options
+from bicsel.support import Columns, changed
 
 
 class _Fold(NamedTuple):
@@ -27,7 +30,10 @@ class _Fold(NamedTuple):
 def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[Columns, Columns, dict[str, int]]:
     """A table by measure, a table by fold, and by factor the held-out rows whose level the training rows lacked."""
     random = np.random.default_rng(seed)
-    held = [share for _ in range(repeats) for share in study.split([1 / folds] * folds, random) if share.any()]
+    rows = study.table.rows
+    repeats = 1 if rows.are_forecast else repeats  # nothing is random about folds in time
+    held = [fold for _ in range(repeats) for fold in rows.folds(folds, random, study.family.strata) if fold.held.any()]
+    folds = max(len(held), 2) if rows.are_forecast else folds
     with warnings.catch_warnings(action="ignore", category=PredictionWarning):  # some rows always lie out of range
         results = study.each("Selecting in each fold", partial(_try_fold, study), held)
 
@@ -45,12 +51,31 @@ def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[
     return table, by_fold, dict(sum((fold.unseen for fold in results), Counter[str]()))
 
 
-def _try_fold(study: Study, held: Floats) -> _Fold:
-    result, unseen, whole = study.select(study.resample(1 - held, "Use more folds.")), Counter[str](), study.family
-    problem, fit, _ = result.plain
+def how_held_out(study: Study) -> tuple[str, ...]:
+    rows = study.table.rows
+    if not rows.are_dependent:
+        return ()
+    said = ["The baseline has the same covariance, and any effects of known clusters and absorbed factors."]
+    if rows.are_forecast:
+        said.append("Folds run forward in time: each part of the later half is predicted from all that came before.")
+    elif rows.clusters:
+        said.append("Each fold holds out whole clusters.")
+    return *notes_on_dependence(study.whole), *said
+
+
+def _try_fold(study: Study, fold: Fold) -> _Fold:
+    training, unseen, whole = study.resample(fold.training, "Use more folds."), Counter[str](), study.family
+    problem, fit, _ = study.select(training).plain
     model = Layout(problem, fit).model()
-    constant = problem.base.basis[: problem.family.has_intercept]
-    intercept = fit_base(Objective(problem.design, problem.family, constant))[0].base_coef @ constant[:, 0]
-    etas = on_table(model, study.table, unseen), np.full(len(held), intercept + problem.family.shift)
-    own, baseline = (whole.measures(held, eta - whole.shift) for eta in etas)
+    if training.rows.are_dependent:
+        bare = Options.of({"max_terms": 0, "criterion": "bic"})
+        empty = study.select(changed(training, keep=(), penalty_factor=None), options=bare).plain
+        alone = on_table(Layout(*empty[:2]).model(), study.table, Counter())
+    else:
+        constant = problem.base.basis[: problem.family.has_intercept]
+        intercept = fit_base(Objective(problem.design, problem.family, constant))[0].base_coef @ constant[:, 0]
+        alone = np.full(len(fold.held), intercept + problem.family.shift)
+    own, baseline = (
+        whole.measures(fold.held, eta - whole.shift) for eta in (on_table(model, study.table, unseen), alone)
+    )
     return _Fold(own, baseline, [term.name for term in model.terms], unseen)

@@ -1,7 +1,6 @@
 """Each term's posterior probability, where a model has the weight exp(-score / 2) under the default criterion."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +14,8 @@ from bicsel.inference.refit_sampler import RefitSampler
 from bicsel.inference.workspace import Workspace
 from bicsel.kernels.sampler import sample
 from bicsel.options.options import Options
-from bicsel.search.noise import with_best_noise
 from bicsel.search.result import SearchResult
-from bicsel.search.run import search_with
+from bicsel.search.run import selector
 from bicsel.support import Columns, Floats, Ints, Watch, parallel, require_count
 
 CHAINS, BATCHES, STOPS = 2, 8, 4  # each chain's batches show its error, and each batch keeps some models for refits
@@ -53,7 +51,7 @@ def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int 
             tail = delegate_tail(space, gains, random)
             passes = max(mode.passes, 2) if space.quadratic.is_exact else 8 if space.complete else 3
             posterior = _sample(space, tail, steps or usual * passes, random, watch)
-    better = _better_than_winner(space, posterior.models) if mode is result else ""
+    better = _better_than_winner(space, posterior.models) if mode is result and not problem.family.holds_noise else ""
     shares, errors = np.zeros((2, problem.terms.count))
     shares[space.quadratic.terms], errors[space.quadratic.terms] = posterior.shares.clip(0, 1), posterior.errors
     tail.share_out(shares, errors)
@@ -69,11 +67,10 @@ def _under_default(result: SearchResult, options: Options, watch: Watch) -> Sear
     problem = result.problem
     if result.scoring.criterion.calibrates and options.search_by in ("auto", "subset"):
         return result
+    problem = problem.unwhitened or problem
     if (family := problem.family.plain.with_free_noise()) is not problem.family:
         problem = Problem(problem.terms, family)
-    shared = {name: value for name in ("max_terms", "screened_from") if (value := getattr(options, name)) is not None}
-    search = partial(search_with, Options.of(shared), "auto", watch)
-    return with_best_noise(problem, search, 0.0, True)[0]
+    return selector(options.piloting(), family.name, watch)(problem, 0.0, False)[0]
 
 
 def _better_than_winner(space: Workspace, models: Models) -> str:

@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from bicsel.covariance import Whitened
+from bicsel.covariance.jackknife import block_meat
 from bicsel.engine import Fit, Problem, inverse_root
-from bicsel.model.record import Baseline, FittedModel, Term, Uncertainty
+from bicsel.inference.dependence import level_effects
+from bicsel.model.record import Baseline, FittedModel, LevelEffects, Term, Uncertainty
 from bicsel.support import Floats
 from bicsel.terms.recipe import Column
 
@@ -34,14 +37,26 @@ class Layout:
         self.means = problem.scaling.means[self.columns]
         in_base = np.isin(self.columns, base.all_columns)
         self.means[in_base] = base.means[np.searchsorted(base.all_columns, self.columns[in_base])]
-        if not problem.family.has_intercept:
+        if base.first:  # a baseline hazard or absorbed factors stand in for the constant
             self.map[0] = -self.means @ self.map[1:]
         self.means += design.shift[self.columns]
+        self.effects, self.hidden_variance, self.level = tuple[LevelEffects, ...](), 0.0, 0.0
+        if isinstance(family := problem.family, Whitened):
+            self.effects, self.hidden_variance, self.level = level_effects(family, self._centred())
+
+    def _centred(self) -> Floats:
+        """The terms' linear predictor, as `map` gives it."""
+        eta = self.fit.linear_predictor()
+        return eta - self.problem.family.average(eta) if self.problem.base.first else eta
 
     def in_units(self, base_coef: Floats, coef: Floats) -> Floats:
         """The intercept and the coefficients of `columns`."""
         values = self.map @ np.concatenate([base_coef, coef])
-        values[0] += self.problem.family.shift - values[1:] @ self.problem.design.shift[self.columns]
+        values[0] += (
+            self.level * self.problem.family.has_intercept
+            + self.problem.family.shift
+            - values[1:] @ self.problem.design.shift[self.columns]
+        )
         return values
 
     def _correction(self, values: Floats) -> Floats:
@@ -64,16 +79,22 @@ class Layout:
         root[:rank, :rank] = quadratic.base_root
         root[rank + live, rank:] = inverse_root(quadratic.gram[np.ix_(live, live)])
         root[:rank, rank:] = -quadratic.base_root @ quadratic.cross @ root[rank:, rank:]
-        if inflation is not None and root.size:
-            values, vectors = np.linalg.eigh(root.T @ self._meat(fit, inflation) @ root)
+        spare, meat = family.total - self.problem.base.df - fit.df, None
+        dispersion = 1.0 if not family.has_scale else fit.deviance / spare if spare > 0 else 0.0
+        df = float(spare) if family.has_scale else None
+        if isinstance(family, Whitened) and root.size:
+            columns = quadratic.linear_predictor(root[rank:].T, root[:rank].T)
+            (meat, df), dispersion = block_meat(family, fit.linear_predictor(), columns, inflation is not None), 1.0
+        elif inflation is not None and root.size:
+            meat = root.T @ self._meat(fit, inflation) @ root
+        if meat is not None:
+            values, vectors = np.linalg.eigh(meat)
             root = root @ vectors * np.sqrt(values.clip(0))
         root = self.map @ root
         root[0] -= self.problem.design.shift[self.columns] @ root[1:]
-        spare = family.total - rank - fit.df
-        dispersion = 1.0 if not family.has_scale else fit.deviance / spare if spare > 0 else 0.0
         covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))
         coef = tuple(self.in_units(fit.base_coef, fit.coef).tolist())
-        return Uncertainty(coef, covariance, float(spare) if family.has_scale else None)
+        return Uncertainty(coef, covariance, df)
 
     def _meat(self, fit: Fit, inflation: Floats) -> Floats:
         """The variance of the score, in the base and the standardized coefficients."""
@@ -98,11 +119,12 @@ class Layout:
             at += size
         baseline = None
         if not family.has_intercept:  # a baseline hazard stands in its place
-            eta = fit.linear_predictor()
-            baseline = Baseline(*(tuple(part.tolist()) for part in family.baseline_hazard(eta - family.average(eta))))
+            curves = family.independent.baseline_hazard(family.with_effects(self._centred()) - self.level)
+            baseline = Baseline(*(tuple(part.tolist()) for part in curves))
         return FittedModel(
             family.name, table.response.y.name, float(values[0]), tuple(terms), len(table.names), table.named,
-            family.labels, table.rows.offset is not None, table.rows.offset_name, baseline,
+            family.labels, table.rows.offset is not None, table.rows.offset_name, baseline, self.effects,
+            self.hidden_variance,
         )  # fmt: skip
 
     def _term(self, term: int, coef: Floats, means: Floats) -> Term:

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from bicsel.errors import PredictionWarning
+from bicsel.inference.dependence import dependence_of
 from bicsel.model.prediction import on_table
 from bicsel.model.record import FittedModel, Noise, WildCell
 from bicsel.search.result import SearchResult, SetAside
@@ -25,13 +26,14 @@ def noise_of(result: SearchResult, model: FittedModel) -> tuple[Noise, int]:
         wild = lot.rows & ~_are_certain(result, lot, model)
         cells += [WildCell(row, lot.column) for row in lot.table.rows.original[wild].tolist()]
         agreeing += int(np.count_nonzero(lot.rows & ~wild))
-    return Noise(name, parameters, tuple(cells)), agreeing
+    dependence, more = dependence_of(result, inflation_of(result) is not None)
+    return Noise(name, parameters | more, tuple(cells), dependence), agreeing
 
 
 def _are_certain(result: SearchResult, lot: SetAside, model: FittedModel) -> Flags:
     """A far row on its own side of the boundary looks like separation. But the fit without it is the fit with it."""
     certain = np.zeros(len(lot.rows), bool)
-    if result.problem.family.can_separate:
+    if result.problem.family.independent.can_separate:
         with warnings.catch_warnings(action="ignore", category=PredictionWarning):  # it is out of a curve's range
             family, eta = model.kind(lot.table.response, lot.table.rows), on_table(model, lot.table, Counter())
         certain[lot.rows] = np.abs(family.derivatives(eta).residual[lot.rows]) < CERTAIN
@@ -43,4 +45,6 @@ def inflation_of(result: SearchResult) -> Floats | None:
     family = result.problem.family
     if not result.scoring.criterion.calibrates or (family.rows.weights is None and not result.noise_parameters):
         return None
+    if family.precision is not None:  # the residuals will say
+        return np.ones(family.rows.count)
     return family.inflation(result.plain.unpenalized.linear_predictor(), dict(result.noise_parameters))

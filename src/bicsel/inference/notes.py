@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from bicsel.inference.dependence import notes_on_dependence
 from bicsel.model.record import Noise
 from bicsel.options.options import Options
 from bicsel.search.complete_rows import columns_in
@@ -13,6 +14,7 @@ from bicsel.support import counted, listed, row_name
 
 def notes_on(result: SearchResult, options: Options, noise: Noise) -> Iterator[str]:
     yield from result.problem.terms.table.notes
+    yield from notes_on_dependence(result)
     yield from _on_gaps(result)
     yield from _on_wild_cells(noise)
     yield from result.problem.family.notes
@@ -55,7 +57,8 @@ def _on_left_out(result: SearchResult) -> Iterator[str]:
     if len(problem.constant):
         yield f"Left out as constant: {_named(result, problem.constant)}."
     if len(problem.explained):
-        yield f"Left out because the kept terms determine them: {_named(result, problem.explained)}."
+        causes = "absorbed factors or kept terms" if problem.family.absorbed_df else "kept terms"
+        yield f"Left out because the {causes} determine them: {_named(result, problem.explained)}."
     selected = set(result.fit.quadratic.terms.tolist())
     for term in sorted(selected & problem.aliases.keys()):
         aliases = _named(result, problem.aliases[term])
@@ -73,7 +76,8 @@ def _on_ranks(result: SearchResult) -> Iterator[str]:
     redundant = np.setdiff1d(problem.base.all_columns, problem.base.columns)
     owners = np.unique(problem.design.terms_of(redundant)).tolist()
     if names := _named(result, (term for term in owners if terms.shape(term, 2) != "smooth")):
-        yield f"Kept columns that are constant or repeat earlier ones get a coefficient of 0: {names}."
+        earlier = "earlier ones or absorbed factors" if problem.family.absorbed_df else "earlier ones"
+        yield f"Kept columns that are constant or repeat {earlier} get a coefficient of 0: {names}."
     spans = zip(starts[fit.quadratic.terms], fit.sizes, strict=True)
     if result.refit is None and fit.df < sum(problem.scaling.alive[at : at + size].sum() for at, size in spans):
         yield "The selected terms overlap. A column that the others determine gets a coefficient of 0 and costs no df."
@@ -81,7 +85,7 @@ def _on_ranks(result: SearchResult) -> Iterator[str]:
 
 def _on_fit(result: SearchResult) -> Iterator[str]:
     problem, scoring, fit = result.problem, result.scoring, result.plain.fit
-    if scoring.is_exact(problem.null_deviance) and not problem.family.y.any():
+    if scoring.is_exact(problem.null_deviance) and not problem.family.independent.y.any():
         yield "The response is constant, so the model is the intercept alone."
     elif scoring.is_exact(problem.null_deviance):
         yield "The base model is an exact fit."

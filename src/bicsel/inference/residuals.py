@@ -10,7 +10,7 @@ from bicsel.support import Columns, Floats
 
 def residuals(result: SearchResult, model: FittedModel) -> Columns:
     """By row: the linear predictor; the family's own residual and its weight; the score and its curvature."""
-    family, table = result.problem.family.plain, result.problem.terms.table
+    family, table = result.problem.family.independent, result.problem.terms.table
     eta = on_table(model, table)
     at, (values, weights) = family.derivatives(eta - family.shift), family.residuals(eta - family.shift)
     rows = {"fitted": eta if table.rows.offset is None else eta + table.rows.offset, "score": at.residual}

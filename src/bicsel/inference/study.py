@@ -23,12 +23,20 @@ class Study:
     def __init__(self, table: Table, options: Options) -> None:
         with parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
             self.whole = run(pose(table, options.family, options), options, watch)
-        self.options, self.table, self.family = options, self.whole.problem.terms.table, self.whole.plain.problem.family
+        self.options, self.table, self.family = (
+            options,
+            self.whole.problem.terms.table,
+            self.whole.problem.family.independent,
+        )
 
-    def select(self, table: Table, family_name: str | None = None) -> SearchResult:
-        """The whole procedure once more, quietly."""
-        options = self.options
-        return run(pose(table, family_name or self.family.name, options), options, Watch(False, options.time_limit))
+    def select(
+        self, table: Table, family_name: str | None = None, looks: bool = False, options: Options | None = None
+    ) -> SearchResult:
+        """The whole procedure once more, quietly. Unless it `looks`, the table has all the dependence that there is."""
+        options = options or self.options
+        return run(
+            pose(table, family_name or self.family.name, options), options, Watch(False, options.time_limit), looks
+        )
 
     def split(self, parts: Sequence[float], random: np.random.Generator) -> Floats:
         return self.table.rows.split(parts, random, self.family.strata)

@@ -34,7 +34,17 @@ class Matrix:
         return self.values if isinstance(self.values, Chunks) else Chunks.of(ArrayStore(self.values))
 
     def column(self, index: int) -> np.ndarray:
-        return self.values.column(index) if isinstance(self.values, Chunks) else np.asarray(self.values[:, index])
+        return (
+            self.columns(np.array([index]))[:, 0]
+            if isinstance(self.values, Chunks)
+            else np.asarray(self.values[:, index])
+        )
+
+    def columns(self, indices: Ints) -> np.ndarray:
+        """Rising ones, as a dense array."""
+        if not isinstance(chunks := self.values, Chunks):
+            return np.asarray(self.values[:, indices])
+        return np.concatenate(list(chunks.by_band(np.array, list(chunks.bands), indices, len(indices))))
 
     def take_rows(self, rows: Flags) -> "Matrix":
         return Matrix(self.chunks.only_rows(rows))
@@ -96,7 +106,10 @@ class SparseMatrix(Matrix):
     """A SciPy matrix in compressed columns."""
 
     def column(self, index: int) -> np.ndarray:
-        return self.values[:, [index]].toarray().ravel()
+        return self.columns(np.array([index]))[:, 0]
+
+    def columns(self, indices: Ints) -> np.ndarray:
+        return self.values[:, indices].toarray()
 
     def take_rows(self, rows: Flags) -> Matrix:
         return SparseMatrix(self.values[rows])

@@ -19,6 +19,7 @@ class Source(ABC):
     named = True  # whether the names are the user's
     library = "polars"  # the frame library in which tables go back to the user
     imputes = False  # whether missing="auto" fills gaps, because nearly every row has one
+    markers: Matrix | None = None  # its genotypes, if it is a file of them
     ids: Sequence[int] = ()  # the columns that name the rows, and are no candidates
 
     @abstractmethod

@@ -89,7 +89,9 @@ def threshold(rule: Floats, target: float, df: int, terms: int, charge: float) -
     if not score(rule, 0.0, df, terms, charge) < target:
         return -np.inf
     if rule[0, FORM] == LOG:
-        return rule[0, N] * np.exp((target - rule[BY_DF, df] - rule[BY_TERMS, terms] - charge) / rule[0, N])
+        return rule[0, N] * np.exp(
+            (target - rule[BY_DF, df] - rule[BY_TERMS, terms] - charge - rule[0, NOISE]) / rule[0, N]
+        )
     # The score rises by at most m per unit of log deviance, so these steps climb to the answer from below.
     for _ in range(60):
         rise = (target - score(rule, low, df, terms, charge)) / rule[0, M]

@@ -14,6 +14,7 @@ from bicsel.io.source import Source
 from bicsel.io.sources import as_source
 from bicsel.io.text import require_numbers
 from bicsel.io.vectors import as_floats, as_vector
+from bicsel.model.effects import in_rows, in_source, with_effects
 from bicsel.model.record import FittedModel
 from bicsel.support import Floats, counted, listed
 from bicsel.terms import kind_of
@@ -21,20 +22,23 @@ from bicsel.terms.number import finite_numbers
 from bicsel.terms.recipe import Column
 
 
-def linear_predictor(model: FittedModel, X: Any, offset: Any = None) -> Floats:
+def linear_predictor(
+    model: FittedModel, X: Any, offset: Any = None, clusters: Any = None, absorb: Any = None
+) -> Floats:
     """One value per row; NaN where a value is missing and the model has no fill for it."""
     source = _as_rows(model, X)
     total = model.intercept + _offset(model, source, offset)
     for _, column, expansion in _expansions(model, source):
         total += expansion @ column.coef
+    total = with_effects(model, total, in_source(model, source, clusters, absorb))
     if count := np.count_nonzero(np.isnan(total)):
         text = f"No prediction for {counted(count, 'row')} with a missing value. Select with missing='impute' to fill."
         warnings.warn(text, PredictionWarning, stacklevel=2)
     return total
 
 
-def predict(model: FittedModel, X: Any, offset: Any = None) -> Floats:
-    eta = linear_predictor(model, X, offset)
+def predict(model: FittedModel, X: Any, offset: Any = None, clusters: Any = None, absorb: Any = None) -> Floats:
+    eta = linear_predictor(model, X, offset, clusters, absorb)
     with np.errstate(over="ignore"):
         return model.kind.predict(eta)
 
@@ -44,7 +48,7 @@ def on_table(model: FittedModel, table: Table, unseen: Counter[str] | None = Non
     eta = np.full(table.rows.count, model.intercept)
     for column in model.columns:
         eta += expand(column, table.column(column.position), unseen) @ column.coef
-    return eta
+    return with_effects(model, eta, in_rows(model, table.rows), unseen)
 
 
 def contributions(model: FittedModel, X: Any) -> Floats:
@@ -56,8 +60,8 @@ def contributions(model: FittedModel, X: Any) -> Floats:
     return parts
 
 
-def survival(model: FittedModel, X: Any, times: Any, offset: Any = None) -> Floats:
-    """Rows by times: the probability of no event up to and including each time."""
+def survival(model: FittedModel, X: Any, times: Any, *given: Any) -> Floats:
+    """Rows by times: the probability of no event up to and including each time. The rest is as for `predict`."""
     if model.baseline is None:
         raise InputError(f"Survival curves need a Cox model, and this one is {model.family}. Use predict.")
     times = as_floats(require_numbers(as_vector(np.atleast_1d(times), "times"), "times"))
@@ -65,7 +69,7 @@ def survival(model: FittedModel, X: Any, times: Any, offset: Any = None) -> Floa
         raise InputError("times must be numbers of at least 0.")
     steps = np.searchsorted(model.baseline.times, times, side="right")
     hazard = np.array([0.0, *model.baseline.cumulative_hazard])[steps]
-    return np.exp(-np.outer(predict(model, X, offset), hazard))
+    return np.exp(-np.outer(predict(model, X, *given), hazard))
 
 
 def expand(column: Column, values: Any, unseen: Counter[str] | None = None) -> Floats:
@@ -85,7 +89,7 @@ def _as_rows(model: FittedModel, X: Any) -> Source:
         return as_source(X.to_dict())  # one row of a pandas frame
     if model.width > 1 and isinstance(X, np.ndarray | list | tuple) and len(X) and np.isscalar(X[0]):
         return as_source([X])
-    return as_source(X, (column.name for column in model.columns))
+    return as_source(X, [*(each.name for each in model.columns), *(each.name for each in model.effects)])
 
 
 def _places(model: FittedModel, source: Source, columns: list[Column]) -> list[int]:

@@ -34,6 +34,17 @@ class Baseline(Struct, frozen=True):
     cumulative_hazard: tuple[float, ...]
 
 
+class LevelEffects(Struct, frozen=True):
+    """What each level of a cluster or an absorbed factor adds to the linear predictor. They average about zero."""
+
+    name: str
+    position: int | None  # None if it was given as a vector
+    absorbed: bool
+    levels: tuple[str, ...] = ()
+    values: tuple[float, ...] = ()
+    variance: float = 0.0  # of a new cluster's
+
+
 class FittedModel(Struct, frozen=True):
     """What prediction needs."""
 
@@ -47,6 +58,8 @@ class FittedModel(Struct, frozen=True):
     has_offset: bool = False
     offset_name: str | None = None
     baseline: Baseline | None = None
+    effects: tuple[LevelEffects, ...] = ()
+    hidden_variance: float = 0.0  # of the effects that no new row is known to share, such as those of kinship
 
     @property
     def kind(self) -> "type[Family]":
@@ -70,12 +83,25 @@ class WildCell(Struct, frozen=True):
     column: str
 
 
+class Dependence(Struct, frozen=True):
+    """How the rows were taken to depend on each other."""
+
+    clusters: dict[str, int]  # by name, the number of levels
+    absorbed: dict[str, int]
+    time: str | None  # its name; empty for the order of the rows
+    time_step: float | None  # between the times that an autocorrelation refers to
+    kinship: bool
+    found: tuple[str, ...]  # those of "clusters", "time" and "kinship" that nobody named
+    intervals: str  # "cluster-robust", "HAC", "heteroskedasticity-robust" or "model-based"
+
+
 class Noise(Struct, frozen=True):
     """The noise model under which the terms were chosen."""
 
     model: str  # "normal", "student-t", "skew-t", "log-normal", "poisson", "negative-binomial", or the family's name
-    parameters: dict[str, float] = {}  # df, scale and skew; shift; shape; design_effect
+    parameters: dict[str, float] = {}  # df, scale and skew; shift; shape; design_effect; variances, autocorrelations
     set_aside: tuple[WildCell, ...] = ()
+    dependence: Dependence | None = None
 
 
 class Record(Struct, frozen=True, rename={"lambda_": "level"}):

@@ -14,7 +14,7 @@ from bicsel.support import StrPath, read_bytes, replacing
 from bicsel.terms import kind_of
 from bicsel.terms.recipe import Column
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so they are written as text
 
 
@@ -32,7 +32,9 @@ class ModelFile(Heading):
 
 
 def save(record: Record, path: StrPath) -> None:
-    content = msgspec.to_builtins(ModelFile("bicsel-model", FORMAT_VERSION, record), enc_hook=_from_numpy)
+    # A reader of version 1 would pass over the effects of dependent rows, and predict wrongly.
+    version = 2 if record.model.effects or record.model.hidden_variance else 1
+    content = msgspec.to_builtins(ModelFile("bicsel-model", version, record), enc_hook=_from_numpy)
     with replacing(path) as temporary:
         temporary.write_bytes(msgspec.json.format(msgspec.json.encode(json_safe(content)), indent=1) + b"\n")
 
@@ -113,6 +115,12 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
     yield from model.kind.label_faults(model.labels) if model.family in FAMILIES else ["the family is unknown"]
     if not all(term.columns for term in model.terms):
         yield "a term has no column"
+    for effects in model.effects:
+        is_sound = all(map(math.isfinite, effects.values)) and 0 <= effects.variance < math.inf
+        if not is_sound or len(effects.levels) != len(effects.values) or not 0 <= (effects.position or 0) < model.width:
+            yield f"the effects of {effects.name!r} do not match their levels or the data"
+    if not 0 <= model.hidden_variance < math.inf:
+        yield "a variance is negative or not finite"
     if baseline := model.baseline:
         curves = baseline.times, baseline.cumulative_hazard
         if len(baseline.times) != len(baseline.cumulative_hazard) or not all(map(_ascends, curves)):

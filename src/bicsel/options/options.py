@@ -11,6 +11,7 @@ from bicsel.options.methods import METHODS, Lasso, Penalty, as_method
 from bicsel.support import require_choice, require_count, require_number
 
 MISSING = ("auto", "drop", "impute", "error")
+DEPENDENCE = ("auto", "none")
 KNOT_PLACINGS = ("quantile", "uniform")
 SPLINE_SIZES = ("chosen", "fixed")
 
@@ -33,6 +34,11 @@ class Options:
     weights: Any = option(None, "column", "Relative row weights; scaling them changes nothing.")
     counts: Any = option(None, "column", "How many times each row was observed.")
     offset: Any = option(None, "column", "A known part of the linear predictor, such as log exposure.")
+    clusters: Any = option(None, "columns", "A factor, or two, within whose levels rows are alike.")
+    time: Any = option(None, "column", "Each row's time. With clusters, time runs within each.")
+    kinship: Any = option(None, "file", "A matrix of how closely rows are related, or 'auto' to make it from X.")
+    absorb: Any = option(None, "columns", "Factors with any number of levels that are in every model, unlisted.")
+    dependence: str = option("auto", "choice", "Whether the default looks for dependence among rows.", DEPENDENCE)
     refit: bool | None = option(None, "switch", "Score and return the unpenalized fit of each model on a path.")
     missing: str = option("auto", "choice", "What to do with incomplete rows.", MISSING)
     max_terms: int | None = option(None, "integer", "The most terms to select, kept ones apart.")
@@ -59,6 +65,11 @@ class Options:
         given = {name: value for name, value in vars(self).items() if name in NAMES and not unused.get(name)}
         return Options.of(given | {"criterion": criterion})
 
+    def piloting(self) -> "Options":
+        """The default search and criterion, within the same limits."""
+        shared = ("max_terms", "screened_from", "dependence")
+        return Options.of({name: value for name, value in vars(self).items() if name in shared})
+
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":
         """Checked options from keyword arguments."""
@@ -80,6 +91,10 @@ class Options:
         if not isinstance(self.search_by, Penalty):
             return True
         return self.score_by.calibrates if self.refit is None else bool(self.refit)
+
+    @property
+    def seeks_dependence(self) -> bool:
+        return self.dependence == "auto" and self.score_by.calibrates
 
     @property
     def chooses_spline_sizes(self) -> bool:

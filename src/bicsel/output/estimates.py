@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bicsel.model.intervals import ratios, refit_intervals
+from bicsel.model.intervals import HIGH, LOW, STD_ERROR, ratios, refit_intervals
 from bicsel.model.record import Record
 from bicsel.output.frames import rows_of
 from bicsel.support import Columns
@@ -14,7 +14,11 @@ def tidy(record: Record, level: float = 0.95) -> Columns:
     rows += [(name, term.name, term.shape, term.kept, value) for term in model.terms for name, value in term.coef]
     names, owners, shapes, kept, values = map(list, zip(*rows, strict=True))
     table = {"name": names, "term": owners, "shape": shapes, "kept": np.array(kept), "estimate": np.array(values)}
-    table |= refit_intervals(record, np.eye(len(rows)), level)
+    mixes = np.eye(len(rows))
+    table |= (intervals := refit_intervals(record, mixes, level))
+    if any(effects.absorbed for effects in model.effects):  # the intercept is only their mean
+        for name in (STD_ERROR, LOW, HIGH):
+            intervals[name][0] = np.nan
     table |= ratios(model, np.where(np.isin(shapes, ("", "smooth")), np.nan, values))
     return rows_of(table, slice(not model.kind.has_intercept, None))
 

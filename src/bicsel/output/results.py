@@ -52,6 +52,7 @@ class Evaluation(Readable):
     size: float  # the mean number of terms
     unseen: dict[str, int]  # by factor: the held-out rows whose level the training rows lacked
     explains: bool = True  # whether `explained` means much in this family
+    notes: tuple[str, ...] = ()  # on dependent rows
 
     def __str__(self) -> str:
         lines = [f"Held-out error over {len(self.folds)} folds, each with its own selection", ""]
@@ -62,7 +63,7 @@ class Evaluation(Readable):
             lines.append(
                 printable(f"{name!r} had a level unseen in training in {counted(count, 'row')}, given its mean.")
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *map(printable, self.notes)])
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record, Term
+from bicsel.output.dependence import dependence_in_words
 from bicsel.support import counted, printable
 
 WIDTH = 100
@@ -43,8 +44,17 @@ def _heading(record: Record) -> Iterator[str]:
     family = model.family if model.labels is None else f"{model.family} (the event is {model.labels[-1]!r})"
     rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
     whole, beyond = model.kind.words.explained, " beyond the kept terms" if kept else ""
+    beyond += (
+        " and what rows share"
+        if beyond and _is_dependent(record)
+        else " beyond what rows share" * _is_dependent(record)
+    )
     fit = f", {record.explained:.1%} of the {whole}{beyond} explained" if whole else ""
     yield f"Family {family}, {rows} rows used{fit}"
+
+
+def _is_dependent(record: Record) -> bool:
+    return record.noise is not None and record.noise.dependence is not None
 
 
 def _table(record: Record) -> Iterator[str]:
@@ -90,6 +100,8 @@ def noise_in_words(record: Record) -> str:
         return ""
     found, aside = record.noise.parameters, record.noise.set_aside
     said = [record.model.kind.words.noises.get(record.noise.model, "").format(**found)]
+    if record.noise.dependence is not None:
+        said[0] = said[0].replace("of least squares", "of generalized least squares")
     if effect := found.get("design_effect"):
         said.append(f"The weights have a design effect of {effect:.3g}{', as precisions do' * (effect == 1)}.")
     if aside:
@@ -103,6 +115,8 @@ def _verdict(record: Record) -> Iterator[str]:
     yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
     if said := noise_in_words(record):
         yield from _wrapped("Noise      ", said)
+    if said := dependence_in_words(record):
+        yield from _wrapped("Rows       ", said)
     point = "" if record.lambda_ is None else f" at lambda = {record.lambda_:.6g}"
     point += ", refitted" if point and not record.penalized else ""
     yield from _wrapped("Search     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")

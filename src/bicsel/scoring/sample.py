@@ -29,11 +29,11 @@ class Limits(NamedTuple):
 
 
 def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None) -> Sample:
-    family, p, enough = problem.family, len(problem.candidates), problem.width + problem.base.rank
+    family, p, enough = problem.family, len(problem.candidates), problem.width + problem.base.df
     if screened_from is not None and screened_from < p:
         raise InputError(f"screened_from is {screened_from:,}, but the data has {p:,} candidate terms.")
     rows, share, notes = math.ceil(family.total), 1.0, []
-    if p > 1:  # one term cannot overfit by being chosen, however few distinct rows there are
+    if p > 1 and not family.absorbed_df:  # one term cannot overfit by being chosen, however few distinct rows there are
         columns = problem.design.columns_of(problem.candidates)
         if len(problem.base.columns):
             columns = np.concatenate([columns, problem.base.columns])
@@ -42,12 +42,16 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
             rows = distinct
     if criterion.calibrates:
         if (share := family.efficiency) < 0.999:
-            notes.append(f"Unequal weights leave an effective sample size of {share * family.n:,.1f}.")
+            cause = "Unequal weights" if family.rows.weights is not None else "Clusters with one response each"
+            notes.append(f"{cause} leave an effective sample size of {share * family.n:,.1f}.")
         if rows <= enough and rows < share * family.total:
             share = rows / family.total
             notes.append(f"Only {rows:,} rows are distinct and the columns could fit them all, so n counts those.")
     n = max(family.n * share, 1.0)
-    return Sample(n, n - problem.base.rank, screened_from or p, rows - problem.base.rank, 1 / share, tuple(notes))
+    absorbed, room = family.absorbed_df / family.total, rows - problem.base.df
+    if criterion.calibrates and not (family.has_scale or family.can_saturate):
+        share *= max(1 - absorbed, 0.1)  # a level's own estimate overstates the rest, twofold in pairs (Andersen)
+    return Sample(n, n * (1 - absorbed) - problem.base.rank, screened_from or p, room, 1 / share, tuple(notes))
 
 
 def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
@@ -60,16 +64,16 @@ def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
 
 def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms: int | None) -> Limits:
     family, rank, p = problem.family, problem.base.rank, len(problem.candidates)
-    room = min(sample.room, math.ceil(family.total / sample.overstatement - 1e-9) - rank)
+    room = min(sample.room, math.ceil((family.total - family.absorbed_df) / sample.overstatement - 1e-9) - rank)
     df, terms = int(max(min(problem.width, room - 1, family.most_df - rank + 1), 0)), p
     if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
-        df = min(df, _borne_by_untied(family.y, family.counts))
+        df = min(df, _borne_by_untied(family.independent.y, family.counts))
     if criterion.calibrates and family.n < family.total:  # the g-prior needs spare events, as it needs spare rows
         df = min(df, max(int(sample.m / 2), 1))
     if max_terms is not None:
         terms = max_terms
     unbounded = criterion.measure(family.has_scale) != "marginal" and not isinstance(criterion, CV)
-    if guarded := unbounded and max_terms is None and 2 * problem.width > room + rank and room > 1:
+    if guarded := unbounded and max_terms is None and 2 * problem.width > room + problem.base.df and room > 1:
         df, terms = min(df, room // 2), int(room / math.log(room))
     if problem.null_deviance <= (rounding_error(problem) if family.has_scale else 1e-12):
         df = 0  # the base model leaves nothing to explain

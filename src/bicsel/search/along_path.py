@@ -143,7 +143,7 @@ class PathSearch:
             return scores, self.df()
         df, n = trace_df(self.path), problem.family.total
         with np.errstate(divide="ignore", invalid="ignore"):
-            traced = n * np.log(self.path.points.deviance / n) + criterion.df_charges(df, n, 0, problem.base.rank)
+            traced = n * np.log(self.path.points.deviance / n) + criterion.df_charges(df, n, 0, problem.base.df)
         return np.where(scores < np.inf, traced, np.inf), df
 
     def fit_at(self, index: int) -> Fit | None:

@@ -18,8 +18,14 @@ from bicsel.search.proof import Tree, start_tree
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import SubsetSearch
 
+QUICK = "quick"  # the method of a search whose winner is only a step on the way
 LOCAL_OPTIMUM = "no add, drop or swap lowers the score"
 PROVEN = "branch and bound ruled out every other subset"
+
+
+def search_quickly(search: SubsetSearch) -> SearchResult:
+    search.improve()
+    return search.result(LOCAL_OPTIMUM)
 
 
 def search_auto(search: SubsetSearch) -> SearchResult:
@@ -102,7 +108,7 @@ def _quick_proof(search: SubsetSearch) -> bool:
     most = EFFORT.quick_proof_columns if is_exact else EFFORT.quick_refit_columns
     if problem.width >= scoring.sample.room:
         most = min(most, EFFORT.quick_saturated_columns)
-    if not working.complete or search.watch.cut_short or columns > most:
+    if not working.complete or search.watch.cut_short or columns > most or problem.family.holds_noise:
         return False
     tree = start_tree(search, [])
     work = max(EFFORT.quick_proof_work, problem.design.rows * columns**2 / 200)  # a little of the Gram matrix's cost

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from bicsel.covariance import Whitened
 from bicsel.criteria import CV
-from bicsel.data import Rows
+from bicsel.data import Fold
 from bicsel.effort import EFFORT
-from bicsel.engine import Problem
+from bicsel.engine import Problem, base_beyond_absorbed, whitened
 from bicsel.errors import InputError
 from bicsel.families.base import Family
 from bicsel.search.along_path import PathSearch
 from bicsel.search.path import Path
 from bicsel.search.result import SearchResult
-from bicsel.support import Floats
+from bicsel.support import Floats, changed
 
 
 def cross_validate(
@@ -23,8 +24,9 @@ def cross_validate(
 ) -> SearchResult:
     """A fold is the same design with some rows' counts set to zero, so nothing is copied."""
     path, scoring, problem = search.path, search.scoring, search.working.problem
-    family, stride, shares = problem.family, EFFORT.fold_stride, _folds(problem.family, criterion.folds, seed)
-    folds = [Problem(problem.terms, family.on(1 - share)) for share in shares]
+    family, stride = problem.family, EFFORT.fold_stride
+    shares = _folds(family, criterion.folds, seed)
+    folds = [_trained_on(problem, share.training) for share in shares]
     paths = [start(fold, path.top * math.sqrt(fold.family.total / family.total)) for fold in folds]
     losses, reason = np.empty((len(folds), 0)), None
     while reason is None:
@@ -41,7 +43,7 @@ def cross_validate(
         elif search.watch.expired():
             reason = "the time limit was reached"
 
-    held = np.array([family.total - fold.family.total for fold in folds])[:, None]
+    held = np.array([[share.held.sum() if family.counts is None else share.held @ family.counts] for share in shares])
     scores = losses.sum(axis=0) / held.sum()
     within = (path.models.counts <= scoring.limits.terms)[: len(scores)]
     best = int(np.where(within, scores, np.inf).argmin())
@@ -53,21 +55,29 @@ def cross_validate(
     return search.result(best, fit, scores[best], reason, np.where(within, scores, np.inf), search.df())
 
 
-def _folds(family: Family, count: int, seed: int) -> Floats:
-    """The rows that each fold holds out. A row goes with all its repeats."""
+def _trained_on(problem: Problem, share: Floats) -> Problem:
+    family = problem.family.on(share)
+    if not isinstance(family, Whitened):
+        return Problem(problem.terms, family)
+    plain = Problem(problem.terms, family.independent)
+    return whitened(plain, base_beyond_absorbed(plain, family.fit.covariance), family)
+
+
+def _folds(family: Family, count: int, seed: int) -> list[Fold]:
+    """A row goes with all its repeats."""
     rows = family.rows.count
     if rows < max(count, 4):
         raise InputError(
             f"Criterion 'cv' has {count} folds and the data {rows} rows. Ask for fewer, as in CV(folds=3)."
         )
-    if family.strata is not None and family.events_in(np.ones(rows, bool)) < 2:
+    if family.strata is not None and family.independent.events_in(np.ones(rows, bool)) < 2:
         raise InputError("Criterion 'cv' needs at least two events, and for a yes/no response two of each value.")
-    return Rows(rows).split([1 / count] * count, np.random.default_rng(seed), family.strata)
+    return changed(family.rows, counts=None).folds(count, np.random.default_rng(seed), family.strata)
 
 
 def _extend(path: Path, count: int, most_terms: int) -> int:
     """Give the path `count` checked points if it goes that far, and return how many of them it has."""
-    room = path.working.problem.family.total - path.working.problem.base.rank - 1
+    room = path.working.problem.family.total - path.working.problem.base.df - 1
     while not path.ended and (short := count - len(path.points.lambdas)) > 0:
         if np.count_nonzero(path.points.sizes[-1]) > most_terms or path.points.rank[-1] >= room:
             break

@@ -114,9 +114,7 @@ def _rivals(result: SearchResult, tails: Tails, price: float) -> Iterator[Proble
         return
     can_soak = max(tails.columns.max(initial=0), fit.df) * FEW_ROWS > problem.design.rows
     error = family.y - fit.linear_predictor()
-    low, middle, high = np.quantile(error, [0.1, 0.5, 0.9]).tolist()
-    skewness = (high + low - 2 * middle) / (high - low + 1e-300)  # about 1 / sqrt(n) for normal noise
-    for law in family.rivals(int(np.sign(skewness)) * (skewness**2 * family.total > price)):
+    for law in family.rivals(lean_of(error, price)):
         if law.transforms:
             asks_at_winner, asks_at_base = False, True
         else:
@@ -127,6 +125,13 @@ def _rivals(result: SearchResult, tails: Tails, price: float) -> Iterator[Proble
             rival = problem.under(law)
             if asks_at_winner or m * math.log(problem.null_deviance / max(rival.null_deviance, 1e-300)) > price:
                 yield rival.ready_to_search()
+
+
+def lean_of(errors: Floats, price: float) -> int:
+    """The sign of their skewness, if that is clear, and otherwise 0."""
+    low, middle, high = np.quantile(errors, [0.1, 0.5, 0.9]).tolist()
+    skewness = (high + low - 2 * middle) / (high - low + 1e-300)  # about 1 / sqrt(n) for normal noise
+    return int(np.sign(skewness)) * (skewness**2 * len(errors) > price)
 
 
 def _earns_its_place(rival: SearchResult, price: float) -> bool:

@@ -20,15 +20,11 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
     root = inverse_root(quadratic.gram[np.ix_(live, live)])
     inverse = root @ root.T
 
-    # The model's columns net of the base model, as fits whose linear predictors they are.
-    units = np.eye(len(fit.coef))[live]
-    coef = np.concatenate([fit.coef[None], units])
-    base_coef = np.concatenate([fit.base_coef[None], -(units @ quadratic.cross.T) @ quadratic.base_root.T])
-    rows = quadratic.linear_predictor(coef, base_coef)
-    at = family.derivatives(rows[0])
+    columns = fit.columns()
+    at = family.derivatives(fit.linear_predictor())
     # A standardized column is already net of a constant, unless the weights have moved.
-    base = (quadratic.base_root.T @ problem.base.free)[int(family.is_quadratic) :]
-    vectors = np.concatenate([at.residual[None], at.hessian_times(base), at.hessian_times(rows[1:])])
+    base = (quadratic.base_root.T @ problem.base.free)[int(family.is_quadratic and not problem.base.first) :]
+    vectors = np.concatenate([at.residual[None], at.hessian_times(base), at.hessian_times(columns)])
     weighted = problem.base.basis[0] * (1 if family.weights is None else family.weights)
     vectors -= np.outer(vectors @ problem.base.basis[0], weighted)
     variance = 1.0 if at.curvature is None else float(at.curvature.sum()) / family.total * problem.unit**2

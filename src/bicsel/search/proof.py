@@ -141,4 +141,5 @@ def best_few(search: SubsetSearch) -> tuple[Floats, Models]:
 
 
 def start_tree(search: SubsetSearch, refuted: list[Model]) -> Tree:
-    return QuadraticTree(search, refuted) if search.working.quadratic.is_exact else RefitTree(search)
+    family = search.working.problem.family
+    return QuadraticTree(search, refuted) if family.is_quadratic and family.has_scale else RefitTree(search)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bicsel.data import Table
+from bicsel.design.held import Held
 from bicsel.engine import Fit, Models, Problem, Quadratic
 from bicsel.scoring.scoring import Scoring
 from bicsel.support import Flags, Floats, Ints
@@ -70,13 +71,21 @@ class SearchResult(NamedTuple):
 
     @property
     def is_plain_regression(self) -> bool:
-        return not len(self.fit.sizes) and self.plain.problem.family.is_quadratic and len(self.problem.base.columns) > 0
+        family = self.plain.problem.family
+        is_plain = family.is_quadratic and family.precision is None
+        return not len(self.fit.sizes) and is_plain and len(self.problem.base.columns) > 0
+
+    def fitted(self) -> Floats:
+        """The linear predictor, with any effects that dependent rows share."""
+        return self.problem.family.with_effects(self.fit.linear_predictor())
 
     @property
     def needs_rows(self) -> bool:
         """Whether its record reads the data again: for a baseline hazard, a plain regression's digits or the noise."""
         family = self.problem.family
         has_noise = bool(self.noise_parameters or self.set_aside) or family.rows.weights is not None
+        if family.rows.are_dependent and not isinstance(self.plain.fit.quadratic.objective.design, Held):
+            return True
         return not family.has_intercept or self.is_plain_regression or has_noise
 
     @property

@@ -1,5 +1,6 @@
 """From a table to a winner: the search that the options ask for, on the right rows and with the best noise."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -12,12 +13,13 @@ from bicsel.kernels import ahead
 from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
-from bicsel.search.best_subset import search_auto, search_exact
+from bicsel.search.best_subset import QUICK, search_auto, search_exact, search_quickly
 from bicsel.search.complete_rows import on_complete_rows
-from bicsel.search.noise import with_best_noise, with_estimate
+from bicsel.search.noise import Search, Tails, with_estimate
 from bicsel.search.penalized import search_path
 from bicsel.search.result import SearchResult, SetAside
 from bicsel.search.stepwise import search_stepwise
+from bicsel.search.structure import Structured
 from bicsel.search.subsets import SubsetSearch
 from bicsel.search.wild_cells import charge_for, disagree, suspects
 from bicsel.support import Watch
@@ -41,12 +43,13 @@ def pose(table: Table, family_name: str, options: Options) -> Problem:
     return pose(settle_gaps(table), family_name, options)
 
 
-def run(problem: Problem, options: Options, watch: Watch) -> SearchResult:
+def run(problem: Problem, options: Options, watch: Watch, looks: bool = True) -> SearchResult:
+    """Unless it `looks`, the rows' structure is taken as it stands."""
     if problem.terms.table.unfilled is None:
-        result = minimize(problem, options, watch)
+        result = minimize(problem, options, watch, looks)
     else:
         posed = partial(pose, family_name=problem.family.name, options=options)
-        result = on_complete_rows(problem, posed, lambda part: minimize(part, options, watch))
+        result = on_complete_rows(problem, posed, lambda part: minimize(part, options, watch, looks))
     return result if result.problem is problem else result._replace(origin=problem)
 
 
@@ -62,14 +65,23 @@ def rerun(result: SearchResult, options: Options) -> SearchResult:
         return run(problem, options, watch)
 
 
-def minimize(problem: Problem, options: Options, watch: Watch) -> SearchResult:
+def selector(
+    options: Options, family_name: str, watch: Watch
+) -> Callable[[Problem, float, bool], tuple[SearchResult, Tails]]:
+    """`Structured.run` for these options."""
+
+    def searcher(options: Options, method: str | Penalty) -> Search:
+        return partial(search_with, options, method, watch)
+
+    return Structured(options, searcher, partial(pose, family_name=family_name, options=options), watch).run
+
+
+def minimize(problem: Problem, options: Options, watch: Watch, looks: bool) -> SearchResult:
     """The criterion over subsets and, for the default, over noise models and the rows to set aside too."""
-    method = options.search_by
+    select = selector(options, problem.family.name, watch)
+    result, tails = select(problem, 0.0, looks)
     if not options.score_by.calibrates:
-        return search_with(options, method, watch, problem, 0.0, None)
-    # A proof is too dear to spend on a noise model that then loses.
-    search = partial(search_with, options, "auto" if method == "subset" else method, watch)
-    result, tails = with_best_noise(problem, search, 0.0, options.refits)
+        return result
     charge, aside, offers = 0.0, tuple[SetAside, ...](), EFFORT.wild_offers
     waiting = suspects(result, tails) if offers else []
     while waiting and offers and not watch.cut_short:
@@ -77,12 +89,12 @@ def minimize(problem: Problem, options: Options, watch: Watch) -> SearchResult:
         with suppress(InputError):  # the other rows cannot be fitted alone
             rest = pose(table.take(~far), problem.family.name, options)
             higher = charge + charge_for(result, rest, far, name == table.response.y.name)
-            rival, tails = with_best_noise(rest, search, higher, options.refits)
+            rival, tails = select(rest, higher, looks)
             if rival.score < result.score and disagree(result, rival):
                 result, problem, charge, aside = rival, rest, higher, (*aside, SetAside(name, table, far))
                 waiting = suspects(result, tails)
-    if method == "subset":
-        proof = search_with(options, method, watch, result.problem, result.scoring.noise_charge, result)
+    if options.search_by == "subset" and result.problem.unwhitened is None:
+        proof = search_with(options, "subset", watch, result.problem, result.scoring.noise_charge, result)
         result = with_estimate(proof)
     return result._replace(set_aside=aside) if aside else result
 
@@ -101,8 +113,8 @@ def search_with(
     if method == "stepwise":
         return search_stepwise(WorkingSet(problem), scoring, watch)
     search = SubsetSearch(WorkingSet(problem), scoring, watch, to_beat)
-    if method == "auto":
-        return search_auto(search)
+    if method in ("auto", QUICK):
+        return search_auto(search) if method == "auto" else search_quickly(search)
     given, result = watch.time_limit, search_exact(search)
     if given is None:  # the proof set a limit for itself, which must not cut short a search on other rows
         watch.time_limit, watch.cut_short = None, False

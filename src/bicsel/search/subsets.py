@@ -100,7 +100,7 @@ class SubsetSearch:
         working, scoring, quadratic = self.working, self.scoring, self.working.quadratic
         if quadratic.is_exact:
             fit = working.refit(self.leader)
-            if stale := fit.deviance < quadratic.resolution and not scoring.is_exact(quadratic.value):
+            if stale := abs(fit.deviance) < quadratic.resolution and not scoring.is_exact(quadratic.value):
                 working.anchor_at(self.leader)
             if stale := self.refine_scoring(fit) or stale:
                 self.scores = np.empty(0)

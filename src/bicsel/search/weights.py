@@ -23,7 +23,7 @@ def with_best_variances(problem: Problem, search: Callable[[Problem], SearchResu
     used, is_first = changed(found, efficiency=math.sqrt(found.efficiency)), found.efficiency < 1
     for _ in range(EFFORT.settling_rounds):
         result = search(changed(problem, family=used))
-        found = _weighed(family, result.fit.linear_predictor(), problem.base.rank, result.fit.df)
+        found = _weighed(family, result.fitted(), problem.base.rank, result.fit.df)
         if math.isclose(found.efficiency, used.efficiency, rel_tol=0 if is_first else 0.02):
             break
         used, is_first = found, False

@@ -52,7 +52,7 @@ def _look(result: SearchResult, tails: Tails) -> Iterator[Suspect]:
     problem, family, table = result.problem, result.problem.family, result.problem.terms.table
     kurtosis = min(table.rows.count / 3.5, 8)  # under this, no few rows can have much of the variance
     if family.has_outliers and (tails.base > kurtosis or not family.has_scale):
-        yield from _far_rows(table, table.response.y.name, family.numbers())
+        yield from _far_rows(table, table.response.y.name, family.independent.numbers())
     for term in _owners(problem, result.fit.quadratic.columns[tails.columns > kurtosis]):
         yield from _in_term(problem, term)
     for term in [*np.flatnonzero(problem.kept).tolist(), *_owners(problem, _hidden(result))]:
@@ -114,8 +114,8 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
     A row with a wild predictor is fitted exactly, as by an indicator of its own; or where there is no scale, by the
     base model. A wild response could be anything, and so has a t law of 2 df, scaled to the other rows.
     """
-    family, others = result.problem.family, rest.family
-    null = result.plain.problem.null_deviance if family.has_scale else result.problem.null_deviance
+    problem = result.problem.unwhitened or (result.plain.problem if rest.family.has_scale else result.problem)
+    family, others, null = problem.family, rest.family, problem.null_deviance
     count, change = family.total - others.total, 0.0
     if not (family.has_scale or family.can_saturate):  # the score is a whole deviance, from which these rows' part goes
         change = (rest.null_deviance - null) / 2
@@ -153,4 +153,10 @@ def disagree(result: SearchResult, rival: SearchResult) -> bool:
     loss = deviance - own.deviance
     if whole.family.has_scale:
         loss = total * math.log(max(deviance, 1e-300) / max(own.deviance, rival.scoring.floor))
+    if whole.family.has_scale:
+        loss += _log_det(whole) - _log_det(rest)
     return loss > (total - rest.family.total) * math.log(total) * result.scoring.sample.overstatement
+
+
+def _log_det(problem: Problem) -> float:
+    return 0.0 if (precision := problem.family.precision) is None else precision.log_det - precision.absorbed_log_det

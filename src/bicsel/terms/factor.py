@@ -1,7 +1,7 @@
 """A factor, which expands to an indicator of each level but the first."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,9 @@ from bicsel.design.base import Design
 from bicsel.design.factors import Factors
 from bicsel.errors import InputError
 from bicsel.io.text import MISSING_MARKS
-from bicsel.io.vectors import Vector, as_labels, as_text
+from bicsel.io.vectors import Labels, Vector, as_labels, as_text
 from bicsel.options.options import Options
-from bicsel.support import Floats, listed, row_name
+from bicsel.support import Floats, Ints, listed, row_name
 from bicsel.terms.base import Expansion, Shape
 from bicsel.terms.recipe import Column
 
@@ -43,23 +43,13 @@ class Factor(Expansion):
     @staticmethod
     def expand(column: Column, values: Vector, unseen: Counter[str] | None = None) -> Floats:
         """A new level is an error; or it gets the training mean, and is counted in `unseen`."""
-        labels = as_text(as_labels(values))
-        levels = column.levels or ()
-        place = {level: index for index, level in enumerate(levels)}
-        spellings = Counter(map(_value_of, levels))
-        by_value = {value: index for index, value in enumerate(map(_value_of, levels)) if spellings[value] == 1}
+        labels, levels = as_text(as_labels(values)), column.levels or ()
         blank, new = len(levels), len(levels) + 1  # two more rows of `table`
         table = np.vstack([np.eye(len(levels))[:, 1:], np.full(len(levels) - 1, np.nan), column.means])
+        rows = places_among(levels, labels)
         if column.fill is not None:
-            blank = place[str(column.fill)]
-        # A word such as "NA" is a missing value only among numbers, as it was in training.
-        marks = MISSING_MARKS if all(isinstance(value, float) for value in spellings) else ()
-        found = [
-            place.get(label, blank if label.lower() in marks else by_value.get(_value_of(label), new))
-            for label in labels.levels
-        ]
-        rows = np.array([*found, blank])[labels.codes]
-        if new in found:
+            rows[rows == blank] = levels.index(str(column.fill))
+        if new in rows:
             if unseen is None:
                 row = np.argmax(rows == new)
                 raise InputError(
@@ -78,6 +68,22 @@ class Factor(Expansion):
         levels = column.levels or ()
         if not 0 < len(levels) == len(set(levels)) or column.fill not in (None, *levels):
             yield "has no levels, levels that repeat, or a fill that is none of them"
+
+
+def places_among(levels: Sequence[str], labels: Labels) -> Ints:
+    """By row, its level's place. The place after the last stands for a missing value, and the next for a new level."""
+    place = {level: index for index, level in enumerate(levels)}
+    blank, found = len(levels), [place.get(label, -1) for label in labels.levels]
+    if -1 in found:
+        spellings = Counter(map(_value_of, levels))
+        by_value = {value: index for index, value in enumerate(map(_value_of, levels)) if spellings[value] == 1}
+        # A word such as "NA" is a missing value only among numbers, as it was in training.
+        marks = MISSING_MARKS if all(isinstance(value, float) for value in spellings) else ()
+        found = [
+            place.get(label, blank if label.lower() in marks else by_value.get(_value_of(label), blank + 1))
+            for label in labels.levels
+        ]
+    return np.array([*found, blank])[labels.codes]
 
 
 def _value_of(label: str) -> float | str:

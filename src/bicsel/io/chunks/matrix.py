@@ -99,9 +99,6 @@ class Chunks:
 
         return self.totals(map(group, strips), self.height * width, width * each)
 
-    def column(self, index: int) -> np.ndarray:
-        return np.concatenate(list(self.by_band(np.array, list(self.bands), np.array([index]), 1)))[:, 0]
-
     def typical_values(self) -> Floats:
         """A value of each column, or near one."""
         if self.fills is not None:

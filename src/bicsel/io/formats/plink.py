@@ -57,7 +57,7 @@ def open_plink(path: StrPath, table: Any = None, sample_id: str | None = None, s
     columns = _own_phenotype(samples.pheno) if table is None else _joined(ids, table, sample_id)
     genotypes = Chunks.of(BedStore(str(bed), len(ids), len(names), scheduler_for(scheduler)))
     source = MatrixAndTable(Matrix(genotypes), names, as_source(ids.select("IID").hstack(columns)))
-    source.imputes, source.ids = True, [len(names)]
+    source.imputes, source.markers, source.ids = True, source.matrix, [len(names)]
     return source
 
 

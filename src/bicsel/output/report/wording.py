@@ -9,6 +9,7 @@ from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record
 from bicsel.options.methods import PENALTIES, Penalty
 from bicsel.options.options import Options
+from bicsel.output.dependence import dependence_in_words
 from bicsel.output.summary import noise_in_words
 from bicsel.support import Columns, counted
 
@@ -87,6 +88,7 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
         yield f"Selected{order}: {in_words(chosen)}."
         if whole:
             rest = " that the kept terms leave" * bool(kept)
+            rest += " beyond what rows share" * bool(record.noise and record.noise.dependence)
             yield f"The model explains {record.explained:.0%} of the {whole}{rest} here; expect less in new rows."
     else:
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
@@ -102,7 +104,8 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
     if chosen and not len(unsure):
         yield f"Every selected term has a posterior probability of at least {LIKELY:.0%}."
     if record.noise and (record.noise.parameters or record.noise.set_aside):
-        yield noise_in_words(record)
+        yield from filter(None, [noise_in_words(record)])
+    yield from filter(None, [dependence_in_words(record)])
     if record.close_calls:
         yield f"It is a near tie: {'; '.join(record.close_calls)}."
 
@@ -143,10 +146,23 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
             if record.proven
             else "is not proven to be the best subset."
         ),
-        "Rows are assumed to be independent. Standard errors and intervals come from the unpenalized fit of the "
-        "selected terms and ignore the selection.",
+        dependence_in_words(record) or "Rows are assumed to be independent.",
+        _covariance_method(record),
+        "Standard errors and intervals come from the unpenalized fit of the selected terms and ignore the selection.",
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+
+def _covariance_method(record: Record) -> str | None:
+    if not (record.noise and (dependence := record.noise.dependence)):
+        return None
+    if not (dependence.clusters or dependence.kinship or dependence.time is not None):
+        return None
+    how = "restricted maximum likelihood" if record.model.kind.has_scale else "Laplace's approximation"
+    found = f" The criterion chose this structure ({', '.join(dependence.found)}) from the data." * bool(
+        dependence.found
+    )
+    return f"The covariance's parameters were estimated by {how}, at the selected model and its near rivals.{found}"
 
 
 def references(record: Record) -> list[str]:

@@ -1,0 +1,213 @@
+"""The best parameters of a covariance for one model: by REML, or without a scale by Laplace's approximation.
+
+Each round replaces the family by its quadratic, as a working response z under a Hessian. For least squares that is
+exact. The parameters then take a Newton step on that quadratic, and the coefficients and effects follow.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bicsel.covariance.columns import Columns
+from bicsel.covariance.minimize import newton_step
+from bicsel.covariance.precision import Hessian, Precision
+from bicsel.covariance.structure import Covariance
+from bicsel.effort import EFFORT
+from bicsel.families.base import Derivatives, Family
+from bicsel.support import Floats, changed
+
+ROUGH, TIGHT = 0.02, 1e-7  # the fall in deviance that a last round may promise: for a score, for the estimates
+FLAT = 1e-9  # of the mean curvature; a row with less gets that much, so that its working response stays finite
+
+
+class Start(NamedTuple):
+    fixed: Floats  # the linear predictor of the terms
+    shared: Floats | None = None  # and of the effects
+    slope: Floats | None = None  # by row, of half the log determinant
+
+
+class Working(NamedTuple):
+    """The deviance near one fit is `constant` + (z - eta)' H (z - eta)."""
+
+    law: Family
+    hessian: Hessian
+    z: Floats
+    constant: float
+    columns: Columns  # the model's; z less their part so far; and any tilt
+
+
+class CovarianceFit(NamedTuple):
+    """The model's deviance, with the effects solved out, is `excess` + (z - eta)' M (z - eta) near `fixed`."""
+
+    covariance: Covariance
+    law: Family  # of the noise, with any dispersion held
+    hessian: Hessian
+    precision: Precision
+    z: Floats
+    tilt: Floats | None  # taken off z, so that the quadratic has the slope of Laplace's log determinant too
+    excess: float
+    fixed: Floats  # the linear predictor of the terms
+    shared: Floats | None  # and of the effects, unless the law is quadratic
+    deviance: float  # without a scale, it includes the log determinant
+    gram: Floats  # of the model's columns, under M
+    converged: bool = True
+    escape: Floats | None = None  # the coefficients' way to infinity, where this is Firth's fit
+
+    @property
+    def start(self) -> Start:
+        return Start(self.fixed, self.shared, None if self.tilt is None else self.hessian.times(self.tilt))
+
+
+def working_at(covariance: Covariance, law: Family, eta: Floats) -> tuple[Family, Hessian, Floats, float]:
+    """The first fields of `Working`, at the linear predictor `eta`, effects included."""
+    law = law if covariance.dispersion is None else covariance.dispersion.law(covariance.of(covariance.dispersion))
+    whiten = covariance.filter()
+    if law.is_quadratic:
+        return law, covariance.hessian(Derivatives(0.0, law.y, law.weights), whiten), law.y, 0.0
+    at = law.derivatives(law.y - whiten((law.y - eta)[None])[0] if whiten else eta)
+    assert at.curvature is not None
+    if law.has_scale:  # Fisher's scoring, under which the quadratic cannot fall below zero
+        weights = law.weights_of(np.ones(len(eta)))
+        at.curvature = weights * float(at.residual @ (at.residual / weights.clip(1e-300))) / at.deviance
+    elif covariance.family.is_rowwise:
+        at.curvature = np.maximum(at.curvature, FLAT * at.curvature.mean() * law.weights_of(np.ones(1)))
+    hessian = covariance.hessian(at, whiten)
+    step = hessian.newton_step()
+    return law, hessian, eta + step, at.deviance - float(at.residual @ hessian.innovations(step[None])[0])
+
+
+class _Fitter:
+    def __init__(self, block: Floats, covariance: Covariance, law: Family, start: Start) -> None:
+        self.block, self.covariance, self.law, self.rank = block, covariance, law, len(block)
+        self.fixed, self.slope = start.fixed, start.slope
+        self.shared = np.zeros(len(self.fixed)) if start.shared is None else start.shared
+        self.spare = max(law.total - covariance.absorbed_df - len(block), 1)
+        self.is_firth = False
+        self.known: dict[tuple[float, ...], Working] = {}
+        self.last: tuple[list[float], Precision, Floats] | None = None
+
+    def working(self, covariance: Covariance) -> Working:
+        """It depends on few of the parameters, if any."""
+        inner = [part for part in (covariance.series, covariance.dispersion) if part is not None]
+        key = tuple(value for part in inner for value in covariance.of(part))
+        if key in self.known:
+            return self.known[key]
+        law, hessian, z, constant = working_at(covariance, self.law, self.fixed + self.shared)
+        if law.is_quadratic and self.known:
+            return next(iter(self.known.values()))._replace(hessian=hessian)
+        if self.is_firth:
+            pull = law.firth(self.fixed + self.shared, _orthonormal(self.block, hessian))
+            step = covariance.hessian(replace(hessian.at, residual=pull), None).newton_step()
+            z, constant = z + step, constant - float(pull @ (2 * (z - self.fixed - self.shared) + step))
+        rows = [self.block, (z - self.fixed)[None]]
+        if self.slope is not None and hessian.weights is not None:
+            rows.append((self.slope / np.maximum(hessian.weights, 1e-300))[None])
+            constant += 2 * float(self.slope @ (z - self.fixed - self.shared))
+        self.known[key] = Working(law, hessian, z, constant, Columns.of_block(np.concatenate(rows)))
+        return self.known[key]
+
+    def solved(self, values: list[float]) -> tuple[Working, Precision, Floats, Floats, float]:
+        """The Gram matrix of the model, the step of its coefficients, and the deviance that it leads to."""
+        covariance, rank = self.covariance.at(values), self.rank
+        working = self.working(covariance)
+        if self.last is None or self.last[0] != values:
+            precision = covariance.precision(working.hessian)
+            self.last = values, precision, precision.gram(working.columns)
+        _, precision, gram = self.last
+        pull, deviance = gram[:rank, rank], working.constant + gram[rank, rank]
+        if len(gram) > rank + 1:
+            pull, deviance = pull - gram[:rank, -1], deviance - 2 * gram[rank, -1]
+        gram = gram[:rank, :rank] + np.diag(1e-14 * gram.diagonal()[:rank] + 1e-300)
+        step: Floats = np.linalg.solve(gram, pull).astype(float, copy=False)
+        return working, precision, gram, step, float(deviance - pull.dot(step))
+
+    def height(self, values: list[float]) -> float:
+        """Minus twice the log likelihood, but for a constant."""
+        _, precision, gram, _, deviance = self.solved(values)
+        if not self.law.has_scale:
+            return deviance + precision.log_det
+        return self.spare * math.log(max(deviance, 1e-300)) + precision.log_det + float(np.linalg.slogdet(gram)[1])
+
+    def improve_parameters(self, tolerance: float) -> float:
+        if not (covariance := self.covariance).values:
+            return 0.0
+        known = None if tolerance == TIGHT else covariance.curvature_near
+        values, promise, known = newton_step(self.height, covariance.values, covariance.parameters, known)
+        self.covariance = changed(covariance, values=values, curvature_near=known)
+        return promise
+
+    def advance(self) -> tuple[CovarianceFit, float, Floats]:
+        """The fit that the quadratic leads to; by how much that lowers the deviance; and the coefficients' step."""
+        working, precision, gram, step, deviance = self.solved(self.covariance.values)
+        law, hessian, z, _, columns = working
+        fixed, tilt, size = self.fixed + step @ self.block, None, 0.0
+        if self.slope is not None:
+            tilt = columns.at()[-1]
+        shared, excess = None, 0.0
+        if not law.is_quadratic:
+            shared = sum((share.by_row[0] for share in precision.fitted((z - fixed)[None])), np.zeros(len(z)))
+            size = self._move(working, step, shared - self.shared) / (deviance / self.spare if law.has_scale else 1)
+            deviance += 0 if law.has_scale else precision.log_det - precision.absorbed_log_det
+            z = z if tilt is None else z - tilt
+            excess = deviance - float((z - fixed) @ precision.times((z - fixed)[None])[0])
+            self._find_slope(working, precision)
+        fit = CovarianceFit(self.covariance, law, hessian, precision, z, tilt, excess, fixed, shared, deviance, gram)
+        return fit, size, step
+
+    def _move(self, working: Working, step: Floats, change: Floats) -> float:
+        """As far towards the quadratic's minimum as it can be trusted. Returns the whole step's squared length."""
+        hessian, way = working.hessian, step @ self.block + change
+        innovations, eta = hessian.innovations(way[None]), self.fixed + self.shared
+        size = float(hessian.at.hessian_times(innovations)[0] @ innovations[0])
+        fall, length = 2 * float(hessian.at.residual @ innovations[0]), 1.0
+        while length > 1e-6 and (working.law.has_scale or length * max(10 * size, np.abs(way).max() / 2) > 1):
+            moved = eta + length * way
+            at = moved if not working.law.has_scale else self.law.y - hessian.innovations((self.law.y - moved)[None])[0]
+            rise = working.law.derivatives(at).deviance - hessian.at.deviance
+            if rise <= length * (size * (length + 0.5) - fall) + 1e-12 * abs(hessian.at.deviance):
+                break
+            length /= 2
+        self.fixed, self.shared = self.fixed + length * step @ self.block, self.shared + length * change
+        self.known, self.last = {}, None
+        return size
+
+    def _find_slope(self, working: Working, precision: Precision) -> None:
+        """The log determinant moves with each row's curvature, by the variance of the effects in that row."""
+        law, weights = working.law, working.hessian.weights
+        if law.has_scale or self.covariance.absorbed_df or (diagonal := precision.diagonal()) is None:
+            return
+        eta = self.fixed + self.shared
+        above, below = (law.derivatives(eta + shift).curvature for shift in (1e-4, -1e-4))
+        assert above is not None and below is not None and weights is not None
+        self.slope = (above - below) / 4e-4 * (weights - diagonal).clip(0) / np.maximum(weights, 1e-150) ** 2
+
+
+def _orthonormal(block: Floats, hessian: Hessian) -> Floats:
+    values, vectors = np.linalg.eigh(hessian.times(block) @ block.T)
+    return (vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))).T @ block
+
+
+def cold_start(law: Family) -> Start:
+    return Start(np.full(law.rows.count, law.first_intercept()))
+
+
+def fit_covariance(block: Floats, covariance: Covariance, law: Family, start: Start, tolerance: float) -> CovarianceFit:
+    """For the model whose columns are the rows of `block`."""
+    fitter = _Fitter(block, covariance, law, start)
+    if law.is_quadratic:
+        converged = any(fitter.improve_parameters(tolerance) < 10 * tolerance**0.5 for _ in range(EFFORT.newton_steps))
+        return fitter.advance()[0]._replace(converged=converged)
+    size, escape, running = math.inf, None, 0
+    for _ in range(EFFORT.newton_steps):
+        promise = fitter.improve_parameters(tolerance) if size < 0.05 * law.total else math.inf
+        fit, size, step = fitter.advance()
+        # On the way to infinity the steps stay long while the deviance stops falling.
+        running = running + 1 if size < 0.5 and np.abs(step @ block).max() > 0.7 and law.can_separate else 0
+        if running == 4 and escape is None:
+            fitter, escape = _Fitter(block, covariance, law, cold_start(law)), step
+            fitter.is_firth, size = True, math.inf
+        elif size + promise < tolerance and not running:
+            return fit._replace(escape=escape)
+    return fit._replace(converged=size + promise < 1, escape=escape)

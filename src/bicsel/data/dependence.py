@@ -1,0 +1,110 @@
+"""The options that say how rows depend on each other: `clusters`, `absorb`, `time` and `kinship`."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bicsel.data.response import Variable, find_variable
+from bicsel.data.roles import Roles
+from bicsel.data.rows import Grouping, Time
+from bicsel.errors import InputError
+from bicsel.io.names import Finder
+from bicsel.io.source import Source
+from bicsel.io.text import interpret
+from bicsel.io.vectors import Labels, as_floats, as_labels, as_text, is_frame_or_series, is_missing
+from bicsel.options.options import Options
+from bicsel.support import Flags, Ints
+
+_MOST_FACTORS = 10  # in one option; a longer list is a vector
+
+
+class NamedDependence:
+    """The `fields` of `Rows` that the options give, and by name the `gaps` in them."""
+
+    def __init__(self, source: Source, indices: Ints, finder: Finder, options: Options) -> None:
+        self.source, self.indices, self.finder = source, indices, finder
+        self.clusters = self._groupings("clusters", options.clusters)
+        self.absorbed = self._groupings("absorb", options.absorb)
+        if len(self.clusters) > 2:
+            raise InputError(f"clusters takes one factor or two, not {len(self.clusters)}. Absorb the others.")
+        self.time = None if options.time is None else self._time(options.time)
+        self.fields: dict[str, Any] = {"clusters": self.clusters, "absorbed": self.absorbed, "time": self.time}
+        self.gaps = {each.name: each.labels.codes < 0 for each in (*self.clusters, *self.absorbed)}
+        if self.time is not None:
+            self.gaps[str(self.time.name)] = is_missing(self.time.values)
+
+    def settle(self, roles: Roles) -> None:
+        """A cluster's label is no candidate, though it may be kept. An absorbed factor is never listed."""
+        absorbed = {each.position for each in self.absorbed if each.position is not None}
+        roles.keep -= absorbed
+        roles.exclude |= absorbed | {each.position for each in self.clusters if each.position is not None} - roles.keep
+
+    def check(self, eligible: Flags, may_drop: bool) -> None:
+        for name, gaps in self.gaps.items():
+            for row in np.flatnonzero(gaps & eligible)[: not may_drop]:
+                raise InputError(
+                    f"{name!r} is missing in row {row + 1:,}. Give every row one, or choose missing='drop'."
+                )
+        for each in self.clusters:
+            if not np.ptp(each.labels.codes[eligible]):
+                raise InputError("All rows are in one cluster. Give at least two, or leave clusters out.")
+        if self.time is not None and not np.ptp(self.time.values[eligible]):
+            raise InputError(f"All rows have the same time in {self.time.name!r}. Leave time out.")
+
+    def _column(self, option: str, given: Any) -> tuple[Variable, int | None]:
+        """And its position, if it is one of the table's."""
+        if not isinstance(given, str | Integral):
+            return find_variable(self.source, option, given), None
+        positions = self.finder.many(option, [given])[0]
+        if len(positions) != 1:
+            raise InputError(f"{option} takes single columns, and {given!r} matches {len(positions)}.")
+        (position,) = positions
+        name = self.finder.names[position]
+        return Variable(name, f"Column {name!r}", self.source.column(int(self.indices[position]))), position
+
+    def _groupings(self, option: str, given: Any) -> tuple[Grouping, ...]:
+        found: dict[str, Grouping] = {}
+        for at, item in enumerate(factors_in(given, self.source.rows), 1):
+            variable, position = self._column(option, item)
+            name = f"{variable.name} {at}" if variable.name in found and position is None else variable.name
+            found[name] = Grouping(name, group_labels(variable.values), position)
+        return tuple(found.values())
+
+    def _time(self, given: Any) -> Time:
+        variable, position = self._column("time", given)
+        values = variable.values
+        if isinstance(values, Labels):
+            read = interpret(Labels(values.codes, as_text(values).levels), variable.title)
+            if isinstance(read, Labels) and not values.declared and not _sort_as_time(values.levels):
+                raise InputError(
+                    f"{variable.title} holds text such as {values.levels[0]!r}, whose order in time is not known. "
+                    "Give numbers, dates or an ordered categorical."
+                )
+            values = np.where(values.codes < 0, np.nan, values.codes) if isinstance(read, Labels) else read
+        times = as_floats(values).copy()
+        variable._replace(values=times).refuse(np.isinf(times), "Correct the cell.")
+        return Time(variable.name, times, position)
+
+
+def _sort_as_time(levels: list[str]) -> bool:
+    """Whether all start with a year and differ only in their digits, as "2019Q3" does."""
+    patterns = {"".join("0" if sign.isdecimal() else sign for sign in level) for level in levels}
+    return len(patterns) == 1 and patterns.pop().startswith("0000")
+
+
+def group_labels(values: Any) -> Labels:
+    """Text is tidied as a factor's is. Numbers stay numbers, since there may be a million of them."""
+    return as_text(values) if isinstance(values, Labels) else as_labels(values)
+
+
+def factors_in(given: Any, rows: int) -> list[Any]:
+    """Each name, position or vector in the value of `clusters` or `absorb`."""
+    if given is None:
+        return []
+    if isinstance(given, list | tuple):
+        is_vector = (len(given) == rows > 2 or len(given) > _MOST_FACTORS) and not np.ndim(given[0])
+        return [given] if is_vector else list(given)
+    if len(getattr(given, "shape", ())) == 2:
+        return [given[name] for name in given.columns] if is_frame_or_series(given) else list(given.T)
+    return [given]

@@ -1,0 +1,106 @@
+"""The matrix of how closely rows are related: given, read from a file, or made from genotypes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bicsel.data.table import Table
+from bicsel.errors import InputError
+from bicsel.io.source import Source
+from bicsel.io.vectors import Labels, as_array, as_labels, as_text, is_frame_or_series, label_text
+from bicsel.support import Floats, Ints, memory
+
+MOST_ROWS = 15_000  # each fit of the variance factors the matrix some ten times, which here takes minutes
+MARKERS = 20_000  # evenly spaced; more change the matrix by less than its own sampling error
+_COPIES = 4
+
+
+def kinship_of(given: Any, source: Source, table: Table) -> Floats:
+    """For the table's rows."""
+    if isinstance(given, str) and given == "auto":
+        return from_markers(table)
+    _require_room(table.rows.count)
+    labels, matrix = _read(Path(given).expanduser()) if isinstance(given, str | os.PathLike) else _unpacked(given)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "fiub":
+        raise InputError(f"kinship must be a square matrix of numbers, not {matrix.dtype} of shape {matrix.shape}.")
+    places = _places(labels, len(matrix), source)[table.rows.original]
+    matrix = matrix[np.ix_(places, places)].astype(np.float64, copy=False)
+    if not np.isfinite(matrix).all() or not matrix.diagonal().mean() > 0:
+        raise InputError(
+            "kinship has a missing or infinite value, or no positive diagonal. Is it a matrix of distances?"
+        )
+    if np.abs(matrix - matrix.T).max() > 1e-4 * matrix.diagonal().mean():
+        raise InputError("kinship is not symmetric. Give the whole square matrix, and not one triangle of it.")
+    return matrix
+
+
+def from_markers(table: Table) -> Floats:
+    """The mean product of two rows' standardized values (VanRaden). A gap counts as the marker's mean."""
+    _require_room(rows := table.rows.count)
+    if table.markers is None:
+        matrix, columns = table.numbers, np.flatnonzero(~np.isin(table.number_positions, [-1, *table.keep]))
+    else:
+        matrix = table.markers if table.rows.used is None else table.markers.take_rows(table.rows.used)
+        columns = np.arange(matrix.values.shape[1])
+    total, used, columns = np.zeros((rows, rows)), 0, columns[:: len(columns) // MARKERS + 1]
+    for at in range(0, len(columns), stride := max((1 << 23) // rows, 1)):
+        values = matrix.columns(columns[at : at + stride]).astype(np.float64)
+        known = np.isfinite(values)
+        values[~known] = 0
+        values -= known * (values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+        spreads = np.sqrt(np.square(values).mean(axis=0))
+        values /= np.where(spreads > 0, spreads, 1)
+        total += values @ values.T
+        used += int(np.count_nonzero(spreads))
+    if not used:
+        raise InputError("kinship='auto' needs columns of genotypes that vary, and X has none.")
+    return np.divide(total, used, out=total)
+
+
+def _require_room(rows: int) -> None:
+    remedy = "Select within parts of the sample, or keep some principal components and choose dependence='none'."
+    if rows > MOST_ROWS:
+        raise InputError(f"kinship takes at most {MOST_ROWS:,} rows, and the data has {rows:,}. {remedy}")
+    memory.require(_COPIES * 8 * rows * rows, f"kinship for {rows:,} rows", remedy)
+
+
+def _unpacked(given: Any) -> tuple[list[str] | None, np.ndarray]:
+    """A frame's column names label the rows, unless they only count them."""
+    names = [*map(label_text, given.columns)] if is_frame_or_series(given) and hasattr(given, "columns") else None
+    matrix = as_array(given.toarray() if hasattr(given, "toarray") else given, "kinship")
+    return None if names == [*map(str, range(len(matrix)))] else names, matrix
+
+
+def _read(path: Path) -> tuple[list[str] | None, np.ndarray]:
+    """numpy's file, or text. PLINK lists the samples beside it in a file that ends in .id."""
+    if not path.is_file():
+        raise InputError(
+            f"Cannot read the kinship file {path}: there is no such file. To make one from X, give 'auto'."
+        )
+    try:
+        if path.suffix.lower() == ".npy":
+            return None, np.load(path, mmap_mode="r")
+        ids, delimiter = path.with_name(path.name + ".id"), "," if ".csv" in path.name.lower() else None
+        labels = np.loadtxt(ids, str, ndmin=2)[:, -1].tolist() if ids.is_file() else None
+        return labels, np.loadtxt(path, delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(
+            f"Cannot read the kinship file {path}: {error} It must hold a square matrix of numbers, with no header."
+        ) from None
+
+
+def _places(labels: list[str] | None, size: int, source: Source) -> Ints:
+    """Each row's place in the matrix: by a column that holds its labels, or else in order."""
+    place = {label: at for at, label in enumerate(labels or ())}
+    for index in [*source.ids, *source.irregular()] if len(place) == size else ():
+        is_text = isinstance(column := source.column(index), Labels)
+        if is_text and (ids := as_text(as_labels(column))).codes.min() >= 0 and place.keys() >= set(ids.levels):
+            return np.array([place[level] for level in ids.levels])[ids.codes]
+    if size != source.rows or (labels is not None and source.ids):
+        raise InputError(
+            f"kinship has {size:,} rows and the data {source.rows:,}, and no column of text has just its labels. "
+            "Give a matrix with a row for each row of the data, in the same order."
+        )
+    return np.arange(size)

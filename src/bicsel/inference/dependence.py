@@ -1,0 +1,80 @@
+"""What the record holds of dependent rows: their structure, its parameters, and each level's effect."""
+
+from collections.abc import Iterator
+
+from bicsel.covariance import Whitened
+from bicsel.covariance.effects import Effect, Variance
+from bicsel.covariance.jackknife import interval_kind
+from bicsel.covariance.precision import Part
+from bicsel.data import Rows
+from bicsel.data.kinship import MOST_ROWS
+from bicsel.io.vectors import label_text
+from bicsel.model.record import Dependence, LevelEffects
+from bicsel.search.finding import are_related
+from bicsel.search.result import SearchResult
+from bicsel.support import Floats, listed
+
+
+def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ...], float, float]:
+    """Given the terms' linear predictor. There follow the hidden variance, and what moves to the intercept."""
+    rows, covariance = family.rows, family.fit.covariance
+    shares = {id(s.part.grouping): s for s in family.effects(eta) if isinstance(s.part, Effect) and s.part.grouping}
+    random = (part for part in covariance.parts if isinstance(part, Variance) and part.parameters)
+    # Only a link that bends makes the mean depend on a variance.
+    variances: dict[Part, float] = {p: p.row_variance(covariance.of(p)) * (not family.has_scale) for p in random}
+    found, level = list[LevelEffects](), 0.0
+    for at, grouping in enumerate((*rows.clusters, *rows.absorbed)):
+        head = grouping.name, grouping.position, at >= len(rows.clusters)
+        if (share := shares.get(id(grouping))) is None or share.by_level is None:
+            found.append(LevelEffects(*head))
+            continue
+        mean = family.average(share.by_row[0]) * head[-1]
+        pairs = zip(grouping.labels.levels, (share.by_level[:, 0] - mean).tolist(), strict=True)
+        levels, values = zip(*((label_text(name), value) for name, value in pairs if name is not None), strict=True)
+        found.append(LevelEffects(*head, levels, values, variances.pop(share.part, 0.0)))
+        level += mean
+    return tuple(found), float(sum(variances.values())), level
+
+
+def dependence_of(result: SearchResult, is_uneven: bool) -> tuple[Dependence | None, dict[str, float]]:
+    """And its parameters."""
+    problem, _, fit = result.plain
+    if not isinstance(family := problem.family, Whitened):
+        return None, {}
+    rows, covariance = family.rows, family.fit.covariance
+    clusters, absorbed = ({e.name: len(e.labels.levels) for e in some} for some in (rows.clusters, rows.absorbed))
+    time, step = (rows.time.name or "", covariance.timeline.step) if rows.time and covariance.timeline else (None, None)
+    found = tuple(dict.fromkeys(rows.found))
+    structure = Dependence(
+        clusters, absorbed, time, step, rows.kinship is not None, found, interval_kind(rows, is_uneven)
+    )
+    spare = max(family.total - problem.base.df - fit.df, 1)
+    return structure, covariance.reported(max(fit.deviance, 0) / spare if family.has_scale else 1.0)
+
+
+def notes_on_dependence(result: SearchResult) -> Iterator[str]:
+    problem = result.problem
+    rows, table = problem.family.rows, problem.terms.table
+    if rows.found:
+        yield (
+            f"The rows are not independent: found {' and '.join(_found(rows))}. To overrule that, name the "
+            "structure with clusters, time or kinship, and set dependence='none'."
+        )
+    searched = set(problem.terms.positions.tolist()) if rows.found else set()
+    ids = [each.name for each in rows.clusters[-rows.found.count("clusters") :] if each.position not in searched]
+    if "clusters" in rows.found and ids:
+        yield f"Not a candidate, as it labels the clusters: {listed(ids)}."
+    if table.rows.count > MOST_ROWS and result.scoring.criterion.calibrates and are_related(result.origin or problem):
+        yield (
+            f"The markers' statistics are inflated, as those of relatives are, but kinship takes at most {MOST_ROWS:,} "
+            "rows. Some selected variants may only track ancestry. Keep principal components, or drop close relatives."
+        )
+
+
+def _found(rows: Rows) -> Iterator[str]:
+    if count := rows.found.count("clusters"):
+        yield f"clusters in {listed([each.name for each in rows.clusters[-count:]])}"
+    if "time" in rows.found and rows.time is not None:
+        yield f"time in {rows.time.name!r}" if rows.time.name else "time in the order of the rows"
+    if "kinship" in rows.found:
+        yield "kinship in the genotypes"

@@ -1,0 +1,69 @@
+"""What clusters and absorbed factors add to a prediction. A level that is not known is averaged over."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bicsel.data import Rows, find_variable
+from bicsel.data.dependence import factors_in
+from bicsel.errors import InputError, PredictionWarning
+from bicsel.io.names import Finder
+from bicsel.io.source import Source
+from bicsel.io.vectors import Vector, as_labels, as_text
+from bicsel.model.record import FittedModel, LevelEffects
+from bicsel.support import Floats, counted
+from bicsel.terms.factor import places_among
+
+Labelled = Iterator[tuple[LevelEffects, Vector | None]]
+
+
+def with_effects(model: FittedModel, eta: Floats, labelled: Labelled, unseen: Counter[str] | None = None) -> Floats:
+    """The linear predictor of the mean. New absorbed levels are counted in `unseen`, or else warned of."""
+    variances = np.full(len(eta), model.hidden_variance)
+    for effects, values in labelled:
+        count = len(effects.levels)
+        places = (
+            np.full(len(eta), count) if values is None else places_among(effects.levels, as_text(as_labels(values)))
+        )
+        eta = eta + np.array([*effects.values, 0.0, 0.0])[places]
+        variances += effects.variance * (places >= count)
+        if effects.absorbed and (new := int(np.count_nonzero(places >= count))):
+            if unseen is not None:
+                unseen[effects.name] += new
+                continue
+            text = f"{effects.name!r} is new or missing in {counted(new, 'row')}, which got its average effect."
+            warnings.warn(text, PredictionWarning, stacklevel=3)
+    return model.kind.averaged_over(eta, variances) if variances.any() else eta
+
+
+def in_rows(model: FittedModel, rows: Rows) -> Labelled:
+    groupings = (*rows.clusters, *rows.absorbed)
+    return ((effects, each.labels) for effects, each in zip(model.effects, groupings, strict=False) if effects.levels)
+
+
+def in_source(model: FittedModel, source: Source, clusters: Any, absorb: Any) -> Labelled:
+    """As they are given, or else from the columns that held them in training."""
+    for option, given, absorbed in (("clusters", clusters, False), ("absorb", absorb, True)):
+        own, items = [each for each in model.effects if each.absorbed == absorbed], factors_in(given, source.rows)
+        if items and len(items) != len(own):
+            raise InputError(
+                f"{option} has {counted(len(items), 'factor')}, and the model was selected with {len(own)}."
+            )
+        for at, effects in enumerate(own):
+            if effects.levels:
+                yield (
+                    effects,
+                    find_variable(source, option, items[at]).values if items else _column(model, source, effects),
+                )
+
+
+def _column(model: FittedModel, source: Source, effects: LevelEffects) -> Vector | None:
+    index = effects.position if len(source.names) == model.width else None
+    if source.named and model.named:
+        index = Finder(source.names).position(effects.name)
+    if index is None and effects.absorbed:
+        raise InputError(f"The model absorbs {effects.name!r}, so new data needs it too: as a column, or as absorb.")
+    return None if index is None else source.column(index)

@@ -1,0 +1,305 @@
+"""Selection among dependent rows: search under a covariance, fit it anew at the winner, and repeat until it settles.
+
+A covariance that is held flatters the model that it was fitted at. So near misses get their own before they lose.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bicsel.covariance import ROUGH, TIGHT, Covariance, CovarianceFit, Start, Whitened, cold_start, fit_covariance
+from bicsel.covariance.extensions import Residuals, in_clusters, in_time
+from bicsel.covariance.structure import Dispersion
+from bicsel.criteria import Criterion
+from bicsel.effort import EFFORT
+from bicsel.engine import BASE_MODEL, EXACT, Fit, Model, Models, Problem, WorkingSet, base_beyond_absorbed, whitened
+from bicsel.families.base import Family
+from bicsel.search.noise import Search, lean_of
+from bicsel.search.result import Candidates, Estimate, SearchResult
+from bicsel.support import Floats, Watch, changed
+
+
+class Rules(NamedTuple):
+    criterion: Criterion
+    extends: bool  # whether the covariance may get further parts
+    has_laws: bool  # whether the noise may get another law
+    watch: Watch
+
+
+class Settled(NamedTuple):
+    """A model under its own covariance. `cost` is minus twice its log likelihood, plus the price of the noise."""
+
+    model: Model
+    block: Floats  # the base model's columns, and its own
+    fit: CovarianceFit
+    cost: float
+    terms_fit: Fit | None = None
+
+
+class DependentSearch:
+    """`best` is the model with the lowest real score so far, and `result` the last search."""
+
+    result: SearchResult
+    anchor: Settled  # under whose covariance that was made
+    posed: Problem
+
+    def __init__(self, problem: Problem, rules: Rules, charge: float) -> None:
+        self.problem, self.rules, self.charge = problem, rules, charge
+        family = problem.family.plain
+        at_base = problem.null.base_coef @ problem.base.free
+        curvature = family.derivatives(at_base).curvature
+        covariance = Covariance(problem.terms.table, family, 1.0 if curvature is None else float(curvature.mean()))
+        self.base = base_beyond_absorbed(problem, covariance)
+        self.efficiency = family.efficiency * covariance.efficiency if rules.criterion.calibrates else 1.0
+        self.price = math.log(max(family.n * self.efficiency, 2)) if rules.criterion.calibrates else 0.0
+        self.spare = max(family.total - self.base.df, 1)
+        start = cold_start(family) if problem.base_separates else Start(at_base)
+        self.at_base = self.best = self._extended(self._settle(BASE_MODEL, self.base.free, covariance, family, start))
+        self.seen = {BASE_MODEL}
+
+    def _settle(
+        self, model: Model, block: Floats, covariance: Covariance, law: Family, start: Start, tolerance: float = ROUGH
+    ) -> Settled:
+        fit = fit_covariance(block, covariance, law, start, tolerance)
+        cost = self._measure(fit.deviance)
+        if law.has_scale:
+            cost += fit.precision.log_det + float(np.linalg.slogdet(fit.gram[: self.base.rank, : self.base.rank])[1])
+        price = covariance.price(self.price) + self.price * (law.has_scale and law.fits_noise)
+        return Settled(model, block, fit, cost * self.efficiency + price)
+
+    def _measure(self, deviance: float) -> float:
+        """The deviance's part of minus twice the log likelihood."""
+        has_scale = self.problem.family.has_scale
+        return _restricted(deviance, self.spare) if has_scale else deviance
+
+    def own(self, fit: Fit, family: Family, covariance: Covariance | None = None) -> Settled:
+        """For the model of a fit under this family."""
+        known, eta = self.best.fit, fit.linear_predictor()
+        start, law = Start(eta), known.law
+        if not law.is_quadratic:
+            start = known.start._replace(fixed=eta, shared=(whole := family.with_effects(eta)) - eta)
+            if not law.has_scale and not law.derivatives(whole).deviance < 2 * self.at_base.fit.deviance:
+                start = self.at_base.fit.start  # the quadratic has overshot
+        block = np.concatenate([self.base.free, fit.columns()])
+        return self._settle(fit.model, block, covariance or known.covariance, law, start)._replace(terms_fit=fit)
+
+    def _under(self, settled: Settled, covariance: Covariance, law: Family, tolerance: float = ROUGH) -> Settled:
+        start = settled.fit.start
+        if law is not settled.fit.law and start.shared is None:
+            start = start._replace(
+                shared=Whitened(self.problem.family, settled.fit).with_effects(start.fixed) - start.fixed
+            )
+        other = self._settle(settled.model, settled.block, covariance, law, start, tolerance)
+        return other._replace(terms_fit=settled.terms_fit)
+
+    def _extended(self, settled: Settled) -> Settled:
+        """With each further part and each other law that earns its price, and without the parts that no longer do."""
+        for _ in range(EFFORT.covariance_rounds):
+            rivals = [self._under(settled, *offer) for offer in self._offers(settled)]
+            if not rivals or (rival := min(rivals, key=lambda each: each.cost)).cost >= settled.cost:
+                break
+            settled = rival
+        return settled
+
+    def _offers(self, settled: Settled) -> Iterator[tuple[Covariance, Family]]:
+        fit, problem, rules = settled.fit, self.problem, self.rules
+        covariance, law, table = fit.covariance, fit.law, problem.terms.table
+        if not rules.criterion.calibrates or (law.has_scale and fit.deviance < 1e-20 * problem.null_deviance):
+            return
+        for part in covariance.parts:
+            if part.is_optional and covariance.of(part)[0] < min(math.sqrt(4 * self.price / part.pieces([])), 2):
+                yield covariance.without(part), law.plain if part is covariance.dispersion else law
+        if law.has_scale and law.fits_noise:
+            yield covariance, law.plain
+        residuals = Residuals(fit)
+        if problem.family.fits_noise and covariance.dispersion is None and residuals.are_overdispersed(self.price):
+            yield covariance.with_parts([*covariance.parts, Dispersion(problem.family, covariance.curvature)]), law
+        is_normal = rules.has_laws and law.has_scale and not law.fits_noise and len(problem.candidates)
+        if is_normal and np.square(np.square(residuals.innovations)).mean() > 3 + math.sqrt(
+            24 * self.price / law.total
+        ):
+            yield from ((covariance, other) for other in law.rivals(lean_of(residuals.innovations, self.price)))
+        if rules.extends and len(problem.candidates):
+            time = table.rows.time
+            has_trend = time is not None and time.position is not None and time.position in table.number_positions
+            others = [*in_time(residuals, self.price, has_trend, not settled.model)]
+            others += in_clusters(residuals, self.price, self._sloped(settled)) if table.rows.clusters else ()
+            yield from ((other, law) for other in others)
+
+    def _sloped(self, settled: Settled) -> dict[str, Floats]:
+        """The columns whose slopes may differ between clusters: time, and the model's single ones."""
+        terms, time, fit = self.problem.terms, self.problem.terms.table.rows.time, settled.terms_fit
+        columns = {} if time is None else {time.name or "time": time.values}
+        if fit is not None:
+            owners = np.repeat(fit.quadratic.terms, fit.quadratic.widths)[fit.coef != 0].tolist()
+            for term, values in zip(owners, settled.block[self.base.rank :], strict=True):
+                if owners.count(term) == 1:
+                    columns[terms.name(term)] = values * _unit_of(fit, term)
+        return columns
+
+    def start_at(self, fit: Fit, family: Family) -> None:
+        """From a model that is likely to be nearer to the winner than the base model is."""
+        self.seen.add(fit.model)
+        self.best = self._extended(self.own(fit, family))
+
+    def search_by(self, search: Search) -> SearchResult:
+        """Once, under the best model's covariance."""
+        best, start = self.best, None
+        if not hasattr(self, "result") or not self._is_near_anchor():
+            self.anchor, self.posed = best, whitened(self.problem, self.base, Whitened(self.problem.family, best.fit))
+        if best.terms_fit is not None and hasattr(self, "result"):
+            start = self.result._replace(fit=best.terms_fit, score=math.inf)
+        return search(self.posed, self.charge + self._charge(self.anchor), start)
+
+    def _charge(self, anchor: Settled) -> float:
+        """N in the formulas. Under a g-prior it is the base model's score, against that among independent rows."""
+        problem, fit, criterion = self.problem, anchor.fit, self.rules.criterion
+        family, price = problem.family, fit.covariance.price(self.price)
+        base = anchor.cost + (self._measure(self.posed.null_deviance) - self._measure(fit.deviance)) * self.efficiency
+        if not criterion.calibrates:
+            return (fit.precision.log_det - fit.precision.absorbed_log_det) * family.has_scale
+        if family.has_scale:
+            return base - _restricted(problem.null_deviance, family.total - problem.base.rank) * self.efficiency
+        return base - problem.null_deviance * self.efficiency if family.can_saturate else price
+
+    def real_score(self, settled: Settled) -> float:
+        """Its score in the last search, put right for its own covariance."""
+        fit, anchor = self.working.refit(settled.model), self.anchor
+        floor = self.result.scoring.floor if self.problem.family.has_scale else 0.0
+        held = self._measure(max(fit.deviance, floor)) - self._measure(max(anchor.fit.deviance, floor))
+        return self.result.scoring.score_fit(fit) + settled.cost - anchor.cost - held * self.efficiency
+
+    def settle(self, search: Search, first: Search, earlier: Model = BASE_MODEL) -> None:
+        """The `first` search is a quick one, which serves until nothing moves. `earlier` is one more model to try."""
+        for _ in range(EFFORT.covariance_rounds):
+            self.result = result = self.search_by(first)
+            self.working, before = WorkingSet(result.problem, result.quadratic), self.best
+            self.working.fits[result.fit.model] = result.fit
+            self.working.add(np.array([*self.best.model.terms, *earlier.terms], np.int64))
+            if (
+                self.problem.family.has_scale
+                and result.scoring.is_exact(result.fit.deviance)
+                and before.fit.law.is_quadratic
+            ):
+                self.best = before._replace(model=result.fit.model, terms_fit=result.fit)  # no noise is left to fit
+                return
+            self._try(result.fit.model)
+            if self._is_near_anchor():
+                for model in (earlier, *self._near_misses()):
+                    self._try(model)
+            if self.best is not before:
+                self.best = self._extended(plain := self.best)
+                self.seen = self.seen if self.best is plain else {self.best.model}
+            if self.rules.watch.expired() or (self._is_near_anchor() and first is search):
+                break
+            first = search if self._is_near_anchor() else first
+        if self.best.model != result.fit.model and not result.candidates.in_order:
+            fit = self.working.refit(self.best.model, EXACT)
+            score, scored = result.scoring.shown(result.scoring.score_fit(fit)), _widened(result, self.working)
+            moved = result._replace(fit=fit, score=float(score), stop_reason=OWN_COVARIANCE)
+            self.result = moved._replace(
+                quadratic=self.working.quadratic, candidates=Candidates(scored, in_order=False)
+            )
+
+    def _try(self, model: Model) -> None:
+        if model not in self.seen and set(model.terms) <= set(self.working.quadratic.terms.tolist()):
+            self.seen.add(model)
+            rival = self.own(self.working.refit(model), self.result.problem.family)
+            if self.real_score(rival) < self.real_score(self.best) - 1e-6:
+                self.best = rival
+
+    def _is_near_anchor(self) -> bool:
+        """Whether another search, under the best model's covariance, would be much the same."""
+        if (best := self.best) is (anchor := self.anchor):
+            return True
+        if best.fit.covariance.parts != anchor.fit.covariance.parts or type(best.fit.law) is not type(anchor.fit.law):
+            return False
+        moves = (abs(a - b) for a, b in zip(best.fit.covariance.values, anchor.fit.covariance.values, strict=True))
+        if max(moves, default=0) > 0.1:
+            return False
+        held = self.result.scoring.score_fit(self.working.refit(best.model))
+        return best.fit.law.is_quadratic or abs(self.real_score(best) - held) < 0.5
+
+    def _near_misses(self) -> list[Model]:
+        """A change of D in the deviance can move parameters that rest on G values by enough to gain D^2 / 2G."""
+        result, fit, quadratic = self.result, self.best.fit, self.working.quadratic
+        if result.candidates.in_order or not result.problem.family.holds_noise:
+            return []
+        models, scoring, covariance = _widened(result, self.working), result.scoring, fit.covariance
+        behind = scoring.estimate(quadratic, models.sizes) - scoring.score_fit(self.working.refit(self.best.model))
+        moves = np.count_nonzero(models.sizes != quadratic.sizes_of([self.best.model]), axis=1)
+        change = scoring.price * moves * (moves <= EFFORT.rival_moves)
+        pieces = min((part.pieces(covariance.of(part)) for part in covariance.parts), default=math.inf)
+        reach = change * (np.minimum(change / (1.5 * pieces), 0.7) + 0.2 * (not fit.law.is_quadratic))
+        order = np.argsort(behind - reach, kind="stable")
+        near = dict.fromkeys(models.take(order[((behind < reach) & (change > 0))[order]]).unpacked())
+        return [model for model in near if model not in self.seen][: EFFORT.rival_fits]
+
+    def gain_over(self, plain: Callable[[Covariance], Covariance], earlier: Model) -> float:
+        """By how much the best model beats itself and `earlier` under a plainer covariance."""
+        covariance, family = plain(self.best.fit.covariance), self.result.problem.family
+        models = (
+            {self.best.model, earlier}
+            if set(earlier.terms) <= set(self.working.quadratic.terms.tolist())
+            else {self.best.model}
+        )
+        rivals = (self.own(self.working.refit(model), family, covariance) for model in models)
+        return min(map(self.real_score, rivals)) - self.real_score(self.best)
+
+    def finished(self, result: SearchResult) -> SearchResult:
+        """With the user's own family fitted to its terms, under their own covariance."""
+        family, law = result.problem.family, self.anchor.fit.law
+        assert isinstance(family, Whitened)
+        found = law.parameters(_at_innovations(self.anchor.fit)) if law.fits_noise else {}
+        result = result._replace(noise_parameters=tuple(found.items()))
+        if not family.holds_noise and not law.fits_noise:
+            return result
+        if result.proven or result.gap is not None:
+            reason = result.stop_reason + HELD * bool(len(result.problem.candidates))
+            result = result._replace(proven=not len(result.problem.candidates), gap=None, stop_reason=reason)
+        if result.refit is not None:  # the penalized coefficients stand
+            return result
+        is_known = result.fit.model == self.best.model and self.best.terms_fit is not None
+        settled = self.best if is_known or not (result.fit.model or self.best.model) else self.own(result.fit, family)
+        covariance = settled.fit.covariance
+        own = self._under(settled, covariance.without(covariance.dispersion), self.problem.family.plain, TIGHT).fit
+        problem = whitened(self.problem, self.base, Whitened(self.problem.family, own), result.problem)
+        working = WorkingSet(problem)
+        working.add(result.fit.quadratic.terms)
+        fit = working.refit(result.fit.model, EXACT)._replace(converged=own.converged)
+        if own.escape is not None:
+            owners = np.repeat(result.fit.quadratic.terms, result.fit.quadratic.widths)[result.fit.coef != 0]
+            lengths = np.abs(own.escape[self.base.rank :])
+            fit = fit._replace(separating=np.unique(owners[lengths > 0.05 * np.abs(own.escape).max()]))
+        if not own.law.is_quadratic:  # the quadratic would only guess at it
+            base = self.at_base
+            if base.fit.law is not own.law:
+                base = self._under(base, own.covariance, own.law)
+            problem = changed(problem, null_deviance=base.fit.deviance)
+        return result._replace(estimate=Estimate(problem, fit, fit))
+
+
+OWN_COVARIANCE = "no near miss scores better under a covariance of its own"
+HELD = ", with the covariance held"
+
+
+def _restricted(squares: float, spare: float) -> float:
+    return spare * math.log(2 * math.pi * math.e * max(squares, 1e-300) / spare)
+
+
+def _widened(result: SearchResult, working: WorkingSet) -> Models:
+    return Models(working.quadratic.terms, working.quadratic.sizes_of(result.candidates.models))
+
+
+def _unit_of(fit: Fit, term: int) -> float:
+    """What turns a single standardized column back into the user's units."""
+    scaling = fit.quadratic.objective.scaling
+    return 1 / (float(scaling.factors[scaling.cells[term]]) or 1)
+
+
+def _at_innovations(fit: CovarianceFit) -> Floats:
+    """The linear predictor at which the law's residuals are the innovations."""
+    eta = fit.fixed if fit.shared is None else fit.fixed + fit.shared
+    return fit.law.y - fit.hessian.innovations((fit.law.y - eta)[None])[0] if fit.law.has_scale else eta

@@ -1,0 +1,112 @@
+"""Which covariance a selection is made under: the one that is named, with whatever more the default finds."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bicsel.covariance import Covariance
+from bicsel.data import Rows, Table
+from bicsel.engine import BASE_MODEL, Model, Problem
+from bicsel.options.methods import Penalty
+from bicsel.options.options import Options
+from bicsel.search.best_subset import QUICK
+from bicsel.search.dependence import DependentSearch, Rules
+from bicsel.search.finding import may_have_units, proposed
+from bicsel.search.noise import Search, Tails, tails_of, with_best_noise
+from bicsel.search.result import SearchResult
+from bicsel.search.weights import with_best_variances
+from bicsel.support import Watch
+
+Searcher = Callable[[Options, str | Penalty], Search]
+
+
+class Structured:
+    """One selection on one set of rows."""
+
+    def __init__(self, options: Options, searcher: Searcher, pose: Callable[[Table], Problem], watch: Watch) -> None:
+        self.options, self.searcher, self.pose = options, searcher, pose
+        # A path's models are too large or too shrunk to fit a covariance at, so the default's winner settles it.
+        self.pilot = options.piloting() if isinstance(options.search_by, Penalty) else options
+        self.method = "stepwise" if options.search_by == "stepwise" else "auto"
+        calibrates = options.score_by.calibrates
+        self.rules = Rules(self.pilot.score_by, options.seeks_dependence, calibrates and options.refits, watch)
+
+    def run(self, problem: Problem, charge: float, looks: bool) -> tuple[SearchResult, Tails]:
+        options, found = self.options, None
+        looks = looks and options.seeks_dependence
+        if looks and may_have_units(problem.terms.table):
+            while (further := self._further(found.problem if found else problem, None, found, charge)) is not None:
+                found = further
+        if found is None and problem.family.rows.are_dependent:
+            found = self._settled(problem, charge)
+        if found is None:
+            if not options.score_by.calibrates:
+                return self.searcher(options, options.search_by)(problem, 0.0, None), NO_TAILS
+            # A proof is too dear to spend on a noise model that then loses.
+            search = self.searcher(options, "auto" if options.search_by == "subset" else options.search_by)
+            result, tails = with_best_noise(problem, search, charge, options.refits)
+            if not looks or (found := self._further(problem, result, None, charge)) is None:
+                return result, tails
+        while looks and (further := self._further(found.problem, found.result, found, charge)) is not None:
+            found = further
+        result = found.result
+        if options.search_by != self.method:
+            found.rules = found.rules._replace(criterion=options.score_by)
+            result = found.search_by(self.searcher(options, options.search_by))
+        return found.finished(result), tails_of(result)
+
+    def _settled(self, problem: Problem, charge: float, earlier: Model = BASE_MODEL) -> DependentSearch:
+        search, tried = self.searcher(self.pilot, self.method), list[DependentSearch]()
+
+        quick = self.searcher(self.pilot, QUICK) if self.method == "auto" else search
+
+        def settle(problem: Problem) -> SearchResult:
+            tried.append(found := DependentSearch(problem, self.rules, charge))
+            is_tall = problem.design.rows > 50 * problem.width and len(problem.null.terms)
+            if is_tall and problem.family.is_quadratic and found.best.fit.covariance.values and not found.base.first:
+                found.start_at(quick(problem, 0.0, None).fit, problem.family)  # the Gram matrix is made already
+            found.settle(search, quick, earlier)
+            return found.result
+
+        family = problem.family
+        if self.options.score_by.calibrates and family.is_quadratic and family.rows.weights is not None:
+            with_best_variances(problem, settle)
+        else:
+            settle(problem)
+        return tried[-1]
+
+    def _further(
+        self, problem: Problem, result: SearchResult | None, known: DependentSearch | None, charge: float
+    ) -> DependentSearch | None:
+        """With the structure that the table proposes next, if that scores better by the price of finding it."""
+        if self.rules.watch.expired():
+            return None
+        if result is None:
+            table = proposed(problem, None)
+        else:
+            plain = result.plain
+            table = proposed(plain.problem, plain.unpenalized)
+        if table is None:
+            return None
+        posed, price = self.pose(table), math.log(problem.design.rows)
+        earlier = BASE_MODEL if result is None else _in_terms_of(posed, result)
+        found = self._settled(posed, charge, earlier)
+        plainer = partial(_without_new, problem.terms.table.rows)
+        return found if found.gain_over(plainer, earlier) > price else None
+
+
+NO_TAILS = Tails(0.0, 0.0, np.empty(0))
+
+
+def _in_terms_of(problem: Problem, result: SearchResult) -> Model:
+    """Its winner, less the terms that are no candidates there."""
+    numbers = dict(zip(problem.terms.positions[problem.candidates].tolist(), problem.candidates.tolist(), strict=True))
+    pairs = ((int(result.problem.terms.positions[term]), size) for term, size in result.fit.model)
+    return Model((numbers[position], size) for position, size in pairs if position in numbers)
+
+
+def _without_new(rows: Rows, covariance: Covariance) -> Covariance:
+    """Just the parts that these rows call for."""
+    return covariance.without(*(part for part in covariance.parts if not part.belongs_to(rows)))
