@@ -175,8 +175,8 @@ def speed(run):
     header = ["Design", "Named, ms", "Over ignoring it", "Over independent rows", "Looking, on independent rows"]
     show("Time", header, lines)
     if run.wants("absorbed"):
-        script = Path(__file__).parent / "tools" / "absorbed.py"
-        commands = [sys.executable, script, "bicsel"], [peers.python_with("pyfixest"), script, "pyfixest"]
-        own, peer = (float(subprocess.check_output(command)) for command in commands)
+        tools = (sys.executable, "bicsel"), (peers.python_with("pyfixest"), "pyfixest")
+        commands = ([python, "-m", "benchmarks.tools.absorbed", tool] for python, tool in tools)
+        own, peer = (float(subprocess.check_output(command, cwd=peers.ROOT)) for command in commands)
         line = ["1,000,000 x 100; 100,000 and 1,000 levels", f"{own:.2f}", f"{peer:.2f}", f"{own / peer:.2f}"]
         show("Absorbed factors", ["Data", "The selection, s", "One pyfixest fit, s", "Ratio"], [line])

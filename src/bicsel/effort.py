@@ -77,7 +77,8 @@ class Effort:
     rival_fits: int = 4  # near misses in each round that get a covariance of their own
     rival_moves: int = 4  # terms by which those may differ; more are reached in later rounds
     longest_lag: int = 60  # and season, in steps: over a year of weeks
-    looked_rows: int = 4096  # in which the default looks for dependence; on tall data, 30 times the root of the rows
+    serial_steps: int = 4096  # in which it looks for those
+    looked_rows: int = 1000  # in which the default looks for dependence; on tall data, 20 times the root of the rows
     inspected_rows: int = 1 << 17  # the same for the closer look that an alarm leads to
     looked_columns: int = 12  # of each kind that might show it
 

@@ -52,7 +52,9 @@ class Columns:
         def make() -> Floats:
             if self.block is not None:
                 return weighted_gram(self.block, weights, 0)
-            return self.design.gram(self.indices, weights, np.empty((0, self.rows)))[0]
+            if self.design.is_sparse:
+                return self.design.gram(self.indices, weights, np.empty((0, self.rows)))[0]
+            return self.design.fold(self.indices, _gram, weights)[0]
 
         return self.memo.get("gram", weights, make) if self.squares is None else self.squares
 
@@ -79,6 +81,10 @@ class Columns:
         if self.block is not None:
             return times(self.block) @ self.block.T
         return np.concatenate([self.design.inner(self.indices, times(strip)) for strip in self.strips()])
+
+
+def _gram(block: Floats, weights: Floats | None) -> tuple[Floats]:
+    return (weighted_gram(block, weights, 0),)
 
 
 def level_sums(block: Floats, codes: Ints, weights: Floats, levels: int) -> Floats:

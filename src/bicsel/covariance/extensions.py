@@ -5,10 +5,11 @@ between clusters would each let columns of noise in.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
+from bicsel.covariance.columns import level_sums
 from bicsel.covariance.effects import Effect
 from bicsel.covariance.fitting import CovarianceFit
 from bicsel.covariance.serial import Autoregression, Timeline
@@ -38,13 +39,13 @@ class Residuals:
         spare = max(len(self.scores) - self.fit.covariance.absorbed_df - len(self.fit.gram), 1)
         return squares > spare + math.sqrt(price * spare / 2)
 
-    def gain(self, effect: Effect) -> float:
-        """About what an effect would gain, if M does not connect its levels."""
-        information = self.fit.precision.loading(effect)[1]
-        if not (heard := information > 1e-9 * information.max()).any():
-            return 0.0
-        sums = effect.sums(self.scores[None])[heard, 0]
-        return _gain(float(sums @ (sums / information[heard])) / self.variance, int(np.count_nonzero(heard)))
+    def gains(self, columns: Floats, loads: Floats, codes: Ints, levels: int) -> Floats:
+        """About what a slope for each level would gain, in each column. `loads` are their products with M."""
+        sums = level_sums(columns, codes, self.scores, levels)
+        information = level_sums(columns * loads, codes, np.ones(len(codes)), levels)
+        heard = information > 1e-9 * information.max(axis=0) + 1e-300
+        statistics = (heard * np.square(sums) / np.where(heard, information, 1)).sum(axis=0) / self.variance
+        return np.array([*map(_gain, statistics.tolist(), np.count_nonzero(heard, axis=0).tolist())])
 
 
 def _gain(statistic: float, df: int) -> float:
@@ -59,9 +60,9 @@ def in_time(residuals: Residuals, price: float, has_trend: bool, at_base: bool) 
         return
     names = {effect.name for effect in covariance.effects}
     if not has_trend and "trend" not in names:
-        trend = covariance.effect("trend", timeline.series * 0, timeline.steps - timeline.steps.mean())
-        if residuals.gain(trend) > price:
-            yield _with(covariance, trend)
+        codes, trend = timeline.series * 0, (timeline.steps - timeline.steps.mean())[None]
+        if residuals.gains(trend, residuals.fit.precision.times(trend), codes, 1)[0] > price:
+            yield _with(covariance, covariance.effect("trend", codes, trend[0]))
     if not timeline.is_regular or timeline.steps.max() > 10 * len(timeline.steps):
         return
     steps = timeline.steps.astype(np.int64)
@@ -89,7 +90,7 @@ def _level_gain(sums: np.ndarray, counts: np.ndarray) -> float:
 
 def _season(sums: np.ndarray, counts: Ints, price: float) -> int:
     """The period whose means stand out most, if the periodogram has a peak; or else 0."""
-    sums, counts = sums[: EFFORT.looked_rows], counts[: EFFORT.looked_rows]
+    sums, counts = sums[: EFFORT.serial_steps], counts[: EFFORT.serial_steps]
     power = np.square(np.abs(np.fft.rfft(sums, 2 * len(sums))[6:]))
     if len(sums) < 12 or 2 * power.max() / counts.sum() < price + 2 * math.log(len(sums)):
         return 0
@@ -99,7 +100,7 @@ def _season(sums: np.ndarray, counts: Ints, price: float) -> int:
 
 
 def _next_lag(residuals: Residuals, timeline: Timeline, series: Autoregression, price: float) -> int:
-    runs = timeline.runs[: 4 * EFFORT.looked_rows]
+    runs = timeline.runs[: 4 * EFFORT.serial_steps]
     if (longest := min(EFFORT.longest_lag, int(runs.max()), len(runs) // 4)) < 2:
         return 0
     places = np.cumsum(np.where(runs, 1, longest + 1))  # with room between runs, so that no pair spans two
@@ -120,16 +121,16 @@ def _next_lag(residuals: Residuals, timeline: Timeline, series: Autoregression, 
     return (int(gains.argmax()) + 1) * bool(gains.max() > price)
 
 
-def in_clusters(residuals: Residuals, price: float, columns: Mapping[str, Floats]) -> Iterator[Covariance]:
+def in_clusters(residuals: Residuals, price: float, names: list[str], columns: Floats) -> Iterator[Covariance]:
     """A slope of its own for each cluster, in the one of these columns that asks most."""
-    covariance, best = residuals.fit.covariance, None
-    names = {effect.name for effect in covariance.effects}
-    least = price + 2 * math.log(max(len(columns), 1))
+    covariance, columns = residuals.fit.covariance, columns - columns.mean(axis=1, keepdims=True)
+    known, loads = {effect.name for effect in covariance.effects}, residuals.fit.precision.times(columns)
     for grouping in covariance.family.rows.clusters:
-        for name, values in columns.items() if len(grouping.labels.levels) >= FEWEST_CLUSTERS else ():
-            if (title := f"slope of {name} by {grouping.name}") not in names:
-                slope = covariance.effect(title, grouping.labels.codes, values - values.mean())
-                if slope.information > 0 and (gain := residuals.gain(slope)) > least:
-                    best, least, slope.within = slope, gain, grouping.name
-    if best is not None:
-        yield _with(covariance, best, len(columns))
+        if len(grouping.labels.levels) >= FEWEST_CLUSTERS:
+            titles = [f"slope of {name} by {grouping.name}" for name in names]
+            gains = residuals.gains(columns, loads, grouping.labels.codes, len(grouping.labels.levels))
+            best = int((gains := gains * [title not in known for title in titles]).argmax())
+            if gains[best] > price + 2 * math.log(len(names)):
+                slope = covariance.effect(titles[best], grouping.labels.codes, columns[best])
+                slope.within = grouping.name
+                yield _with(covariance, slope, len(names))

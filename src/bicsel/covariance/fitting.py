@@ -18,7 +18,7 @@ from bicsel.effort import EFFORT
 from bicsel.families.base import Derivatives, Family
 from bicsel.support import Floats, changed
 
-ROUGH, TIGHT = 0.02, 1e-7  # the fall in deviance that a last round may promise: for a score, for the estimates
+ROUGH, TIGHT = 0.1, 1e-5  # the fall in deviance that a last round may promise: for a score, for the estimates
 FLAT = 1e-9  # of the mean curvature; a row with less gets that much, so that its working response stays finite
 
 
@@ -35,6 +35,7 @@ class Working(NamedTuple):
     hessian: Hessian
     z: Floats
     constant: float
+    eta: Floats  # where it was taken
     columns: Columns  # the model's; z less their part so far; and any tilt
 
 
@@ -79,6 +80,8 @@ def working_at(covariance: Covariance, law: Family, eta: Floats) -> tuple[Family
 
 
 class _Fitter:
+    fit: CovarianceFit  # where the last round led
+
     def __init__(self, block: Floats, covariance: Covariance, law: Family, start: Start) -> None:
         self.block, self.covariance, self.law, self.rank = block, covariance, law, len(block)
         self.fixed, self.slope = start.fixed, start.slope
@@ -105,7 +108,9 @@ class _Fitter:
         if self.slope is not None and hessian.weights is not None:
             rows.append((self.slope / np.maximum(hessian.weights, 1e-300))[None])
             constant += 2 * float(self.slope @ (z - self.fixed - self.shared))
-        self.known[key] = Working(law, hessian, z, constant, Columns.of_block(np.concatenate(rows)))
+        self.known[key] = Working(
+            law, hessian, z, constant, self.fixed + self.shared, Columns.of_block(np.concatenate(rows))
+        )
         return self.known[key]
 
     def solved(self, values: list[float]) -> tuple[Working, Precision, Floats, Floats, float]:
@@ -130,31 +135,40 @@ class _Fitter:
             return deviance + precision.log_det
         return self.spare * math.log(max(deviance, 1e-300)) + precision.log_det + float(np.linalg.slogdet(gram)[1])
 
-    def improve_parameters(self, tolerance: float) -> float:
+    def improve_parameters(self) -> float:
+        """Returns about how much is still to gain after this step: little, if it was short."""
         if not (covariance := self.covariance).values:
             return 0.0
-        known = None if tolerance == TIGHT else covariance.curvature_near
-        values, promise, known = newton_step(self.height, covariance.values, covariance.parameters, known)
+        values, promise, known = newton_step(
+            self.height, covariance.values, covariance.parameters, covariance.curvature_near
+        )
         self.covariance = changed(covariance, values=values, curvature_near=known)
-        return promise
+        length = max(abs(new - old) for new, old in zip(values, covariance.values, strict=True))
+        return promise * min(max(length * length, 1e-3 * (known is covariance.curvature_near)), 1)
 
-    def advance(self) -> tuple[CovarianceFit, float, Floats]:
-        """The fit that the quadratic leads to; by how much that lowers the deviance; and the coefficients' step."""
+    def advance(self) -> tuple[float, Floats]:
+        """Go to the quadratic's minimum. Returns by how much that lowers the deviance, and the coefficients' step."""
         working, precision, gram, step, deviance = self.solved(self.covariance.values)
-        law, hessian, z, _, columns = working
-        fixed, tilt, size = self.fixed + step @ self.block, None, 0.0
-        if self.slope is not None:
-            tilt = columns.at()[-1]
-        shared, excess = None, 0.0
+        law, fixed, shared, size = working.law, self.fixed + step @ self.block, None, 0.0
+        tilt = None if self.slope is None else working.columns.at()[-1]
         if not law.is_quadratic:
-            shared = sum((share.by_row[0] for share in precision.fitted((z - fixed)[None])), np.zeros(len(z)))
+            shared = sum(
+                (share.by_row[0] for share in precision.fitted((working.z - fixed)[None])), np.zeros(len(fixed))
+            )
             size = self._move(working, step, shared - self.shared) / (deviance / self.spare if law.has_scale else 1)
             deviance += 0 if law.has_scale else precision.log_det - precision.absorbed_log_det
-            z = z if tilt is None else z - tilt
-            excess = deviance - float((z - fixed) @ precision.times((z - fixed)[None])[0])
             self._find_slope(working, precision)
-        fit = CovarianceFit(self.covariance, law, hessian, precision, z, tilt, excess, fixed, shared, deviance, gram)
-        return fit, size, step
+        z = working.z if tilt is None else working.z - tilt
+        self.fit = CovarianceFit(
+            self.covariance, law, working.hessian, precision, z, tilt, 0.0, fixed, shared, deviance, gram
+        )
+        return size, step
+
+    def result(self, converged: bool, escape: Floats | None = None) -> CovarianceFit:
+        fit, excess = self.fit, 0.0
+        if not fit.law.is_quadratic:
+            excess = fit.deviance - float((errors := fit.z - fit.fixed) @ fit.precision.times(errors[None])[0])
+        return fit._replace(excess=excess, converged=converged, escape=escape)
 
     def _move(self, working: Working, step: Floats, change: Floats) -> float:
         """As far towards the quadratic's minimum as it can be trusted. Returns the whole step's squared length."""
@@ -178,10 +192,14 @@ class _Fitter:
         law, weights = working.law, working.hessian.weights
         if law.has_scale or self.covariance.absorbed_df or (diagonal := precision.diagonal()) is None:
             return
-        eta = self.fixed + self.shared
-        above, below = (law.derivatives(eta + shift).curvature for shift in (1e-4, -1e-4))
-        assert above is not None and below is not None and weights is not None
-        self.slope = (above - below) / 4e-4 * (weights - diagonal).clip(0) / np.maximum(weights, 1e-150) ** 2
+        assert weights is not None
+        rise = law.derivatives(working.eta + 1e-6).curvature - weights
+        self.slope = (
+            rise.clip(-2e-6 * weights, 2e-6 * weights)
+            / 2e-6
+            * (weights - diagonal).clip(0)
+            / np.maximum(weights, 1e-150) ** 2
+        )
 
 
 def _orthonormal(block: Floats, hessian: Hessian) -> Floats:
@@ -195,19 +213,21 @@ def cold_start(law: Family) -> Start:
 
 def fit_covariance(block: Floats, covariance: Covariance, law: Family, start: Start, tolerance: float) -> CovarianceFit:
     """For the model whose columns are the rows of `block`."""
+    covariance = changed(covariance, curvature_near=None) if tolerance == TIGHT else covariance
     fitter = _Fitter(block, covariance, law, start)
     if law.is_quadratic:
-        converged = any(fitter.improve_parameters(tolerance) < 10 * tolerance**0.5 for _ in range(EFFORT.newton_steps))
-        return fitter.advance()[0]._replace(converged=converged)
-    size, escape, running = math.inf, None, 0
+        converged = any(fitter.improve_parameters() < tolerance / 10 for _ in range(EFFORT.newton_steps))
+        fitter.advance()
+        return fitter.result(converged)
+    size, escape, running = math.inf if start.shared is None else 0.0, None, 0
     for _ in range(EFFORT.newton_steps):
-        promise = fitter.improve_parameters(tolerance) if size < 0.05 * law.total else math.inf
-        fit, size, step = fitter.advance()
+        promise = fitter.improve_parameters() if size < 0.05 * law.total else math.inf
+        size, step = fitter.advance()
         # On the way to infinity the steps stay long while the deviance stops falling.
         running = running + 1 if size < 0.5 and np.abs(step @ block).max() > 0.7 and law.can_separate else 0
         if running == 4 and escape is None:
             fitter, escape = _Fitter(block, covariance, law, cold_start(law)), step
             fitter.is_firth, size = True, math.inf
         elif size + promise < tolerance and not running:
-            return fit._replace(escape=escape)
-    return fit._replace(converged=size + promise < 1, escape=escape)
+            return fitter.result(True, escape)
+    return fitter.result(size + promise < 1, escape)

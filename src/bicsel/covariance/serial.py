@@ -117,15 +117,15 @@ class Filter:
     """L, which turns the noise into independent innovations."""
 
     def __init__(self, part: Autoregression, taps: Floats, log_det: float) -> None:
-        self.timeline, self.kinds, self.taps, self.log_det = part.timeline, part.kinds, taps, log_det
+        self.timeline, self.taps, self.log_det = part.timeline, taps.T.take(part.kinds, axis=1), log_det
 
     def __call__(self, block: Floats, mode: int = FORWARD) -> Floats:
         return self.timeline.in_rows(self.in_time(self.timeline.in_time(block), 0, mode))
 
     def in_time(self, block: Floats, top: int, mode: int = FORWARD) -> Floats:
         """For the rows from `top` on. The first few come out wrong, unless that is 0."""
-        out = np.zeros_like(block)
-        run_filter(block.T, self.kinds[top:], self.taps, mode, out.T)
+        out = np.empty_like(block)
+        run_filter(block.T, self.taps, top, mode, out.T)
         return out
 
 
@@ -147,13 +147,13 @@ class Filtered(Hessian):
         return self.whiten((self.at.residual / np.maximum(self.weights, 1e-300))[None], INVERSE)[0]
 
     def gram(self, columns: Columns) -> Floats:
-        timeline, lags = self.whiten.timeline, self.whiten.taps.shape[1]
+        timeline, lags = self.whiten.timeline, len(self.whiten.taps)
         if timeline.order is not None or (columns.block is None and not columns.design.cheap_tiles):
             if columns.squares is not None:
                 return columns.gram_by(self.times)
             columns = columns.memo.get(timeline, None, lambda: Columns.of_block(timeline.in_time(columns.at())))
         weights = None if self.weights is None else timeline.in_time(self.weights)
-        height = max(2 * TILE // max(columns.count, 1), 16 * lags, 256)
+        height = max(TILE // max(columns.count, 1), 16 * lags, 256)
 
         def tile(top: int, bottom: int) -> Floats:
             first = max(top - lags, 0)
@@ -166,6 +166,8 @@ class Filtered(Hessian):
         def run(share: tuple[int, int]) -> Floats:
             return reduce(np.add, (tile(top, min(top + height, share[1])) for top in range(*share, height)))
 
+        if columns.rows <= height:
+            return tile(0, columns.rows)
         return reduce(np.add, spread(run, shares(0, columns.rows, columns.rows * columns.count)))
 
 

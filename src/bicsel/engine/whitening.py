@@ -39,7 +39,9 @@ def whitened(problem: Problem, base: BaseModel, family: Whitened, like: Problem 
         other.objective.scaling = like.scaling
         return other
     columns = design.columns_of(problem.candidates)
-    left = _gram_pass(other, columns) if len(columns) and other.gram_is_cheap(len(columns)) else _scan_pass(other)
+    # Outside least squares the weights move, so that each Gram matrix would be made anew and serve one search.
+    is_cheap = (other if family.independent.is_quadratic else problem).gram_is_cheap(len(columns))
+    left = _gram_pass(other, columns) if len(columns) and is_cheap else _scan_pass(other)
     other.ranks = other.scaling.ranks
     if not (useful := left > (ALIASED if family.absorbed_df else -np.inf)).all():
         other.explained = np.union1d(problem.explained, problem.candidates[~useful])

@@ -56,7 +56,9 @@ class DependentSearch:
         self.price = math.log(max(family.n * self.efficiency, 2)) if rules.criterion.calibrates else 0.0
         self.spare = max(family.total - self.base.df, 1)
         start = cold_start(family) if problem.base_separates else Start(at_base)
-        self.at_base = self.best = self._extended(self._settle(BASE_MODEL, self.base.free, covariance, family, start))
+        self.at_base = self.best = self.extended = self._extended(
+            self._settle(BASE_MODEL, self.base.free, covariance, family, start)
+        )
         self.seen = {BASE_MODEL}
 
     def _settle(
@@ -125,7 +127,8 @@ class DependentSearch:
             time = table.rows.time
             has_trend = time is not None and time.position is not None and time.position in table.number_positions
             others = [*in_time(residuals, self.price, has_trend, not settled.model)]
-            others += in_clusters(residuals, self.price, self._sloped(settled)) if table.rows.clusters else ()
+            if table.rows.clusters and (columns := self._sloped(settled)):
+                others += in_clusters(residuals, self.price, list(columns), np.array(list(columns.values())))
             yield from ((other, law) for other in others)
 
     def _sloped(self, settled: Settled) -> dict[str, Floats]:
@@ -141,8 +144,8 @@ class DependentSearch:
 
     def start_at(self, fit: Fit, family: Family) -> None:
         """From a model that is likely to be nearer to the winner than the base model is."""
-        self.seen.add(fit.model)
-        self.best = self._extended(self.own(fit, family))
+        if fit.model:
+            self.best, self.seen = self.own(fit, family), {fit.model, BASE_MODEL}
 
     def search_by(self, search: Search) -> SearchResult:
         """Once, under the best model's covariance."""
@@ -171,10 +174,10 @@ class DependentSearch:
         held = self._measure(max(fit.deviance, floor)) - self._measure(max(anchor.fit.deviance, floor))
         return self.result.scoring.score_fit(fit) + settled.cost - anchor.cost - held * self.efficiency
 
-    def settle(self, search: Search, first: Search, earlier: Model = BASE_MODEL) -> None:
-        """The `first` search is a quick one, which serves until nothing moves. `earlier` is one more model to try."""
-        for _ in range(EFFORT.covariance_rounds):
-            self.result = result = self.search_by(first)
+    def settle(self, search: Search, quick: Search, earlier: Model = BASE_MODEL) -> None:
+        """The `quick` search serves under the base model's covariance. `earlier` is one more model to try."""
+        for turn in range(EFFORT.covariance_rounds):
+            self.result = result = self.search_by(quick if (is_first := not (turn or self.best.model)) else search)
             self.working, before = WorkingSet(result.problem, result.quadratic), self.best
             self.working.fits[result.fit.model] = result.fit
             self.working.add(np.array([*self.best.model.terms, *earlier.terms], np.int64))
@@ -186,15 +189,15 @@ class DependentSearch:
                 self.best = before._replace(model=result.fit.model, terms_fit=result.fit)  # no noise is left to fit
                 return
             self._try(result.fit.model)
+            self.best = min(self.best, self.at_base, key=self.real_score)
             if self._is_near_anchor():
-                for model in (earlier, *self._near_misses()):
-                    self._try(model)
-            if self.best is not before:
-                self.best = self._extended(plain := self.best)
+                self._try(earlier)
+                self._try_near_misses()
+            if self.best is not self.extended:
+                self.best = self.extended = self._extended(plain := self.best)
                 self.seen = self.seen if self.best is plain else {self.best.model}
-            if self.rules.watch.expired() or (self._is_near_anchor() and first is search):
+            if self.rules.watch.expired() or (self._is_near_anchor() and (quick is search or not is_first)):
                 break
-            first = search if self._is_near_anchor() else first
         if self.best.model != result.fit.model and not result.candidates.in_order:
             fit = self.working.refit(self.best.model, EXACT)
             score, scored = result.scoring.shown(result.scoring.score_fit(fit)), _widened(result, self.working)
@@ -203,12 +206,15 @@ class DependentSearch:
                 quadratic=self.working.quadratic, candidates=Candidates(scored, in_order=False)
             )
 
-    def _try(self, model: Model) -> None:
-        if model not in self.seen and set(model.terms) <= set(self.working.quadratic.terms.tolist()):
-            self.seen.add(model)
-            rival = self.own(self.working.refit(model), self.result.problem.family)
-            if self.real_score(rival) < self.real_score(self.best) - 1e-6:
-                self.best = rival
+    def _try(self, model: Model) -> float:
+        """Returns what its own covariance gains it, unless that is known already."""
+        if model in self.seen or not set(model.terms) <= set(self.working.quadratic.terms.tolist()):
+            return math.inf
+        self.seen.add(model)
+        rival = self.own(fit := self.working.refit(model), self.result.problem.family)
+        if (score := self.real_score(rival)) < self.real_score(self.best) - 1e-6:
+            self.best = rival
+        return self.result.scoring.score_fit(fit) - score
 
     def _is_near_anchor(self) -> bool:
         """Whether another search, under the best model's covariance, would be much the same."""
@@ -222,20 +228,26 @@ class DependentSearch:
         held = self.result.scoring.score_fit(self.working.refit(best.model))
         return best.fit.law.is_quadratic or abs(self.real_score(best) - held) < 0.5
 
-    def _near_misses(self) -> list[Model]:
-        """A change of D in the deviance can move parameters that rest on G values by enough to gain D^2 / 2G."""
+    def _try_near_misses(self) -> None:
+        """A change of D in the deviance can move parameters that rest on G values by enough to gain D^2 / 2G.
+
+        The first fit among larger models, and the first among smaller ones, shows how much of that is real.
+        """
         result, fit, quadratic = self.result, self.best.fit, self.working.quadratic
         if result.candidates.in_order or not result.problem.family.holds_noise:
-            return []
+            return
         models, scoring, covariance = _widened(result, self.working), result.scoring, fit.covariance
         behind = scoring.estimate(quadratic, models.sizes) - scoring.score_fit(self.working.refit(self.best.model))
         moves = np.count_nonzero(models.sizes != quadratic.sizes_of([self.best.model]), axis=1)
-        change = scoring.price * moves * (moves <= EFFORT.rival_moves)
+        change, are_larger = scoring.price * moves * (moves <= EFFORT.rival_moves), models.counts > len(self.best.model)
         pieces = min((part.pieces(covariance.of(part)) for part in covariance.parts), default=math.inf)
         reach = change * (np.minimum(change / (1.5 * pieces), 0.7) + 0.2 * (not fit.law.is_quadratic))
-        order = np.argsort(behind - reach, kind="stable")
-        near = dict.fromkeys(models.take(order[((behind < reach) & (change > 0))[order]]).unpacked())
-        return [model for model in near if model not in self.seen][: EFFORT.rival_fits]
+        for _ in range(EFFORT.rival_fits):
+            if not (promise := np.where(reach > 0, reach - behind, 0))[at := promise.argmax()] > 0:
+                return
+            gain, alike = max(self._try(models.at(at)), 0.0), are_larger == are_larger[at]
+            reach[alike] = np.minimum(reach, 1 + 2 * gain * (moves / moves[at]).clip(0.5) ** 2)[alike]
+            reach[at] = 0
 
     def gain_over(self, plain: Callable[[Covariance], Covariance], earlier: Model) -> float:
         """By how much the best model beats itself and `earlier` under a plainer covariance."""

@@ -19,7 +19,7 @@ from bicsel.io.vectors import Labels, as_labels
 from bicsel.kernels.repeats import CLUSTERED, LEVELS, SERIAL
 from bicsel.search import patterns
 from bicsel.search.looking import alarm_level, gains_of, is_worth_a_closer_look, look_at, time_like
-from bicsel.support import Ints, changed
+from bicsel.support import Floats, Ints, changed
 
 FEWEST_UNITS = 20  # levels from which a column that is no evident ID may be clusters
 HARMFUL = 1.4  # a design effect under which noise is selected only a few times as often as it should be
@@ -38,12 +38,15 @@ def may_have_units(table: Table) -> bool:
     return table.markers is not None or any(len(each.levels) >= FEWEST_UNITS for each in table.factors.values())
 
 
-def proposed(problem: Problem, fit: Fit | None) -> Table | None:
-    """The table with the likeliest further structure. Without a `fit`, only factors and genotypes are asked."""
+def proposed(problem: Problem, fit: Fit | None, base: Floats | None = None) -> Table | None:
+    """The table with the likeliest further structure. Without a `fit`, only factors and genotypes are asked.
+
+    `base` has the base model's innovations, where it has a covariance of its own.
+    """
     table = problem.terms.table
     if fit is None and table.rows.count <= MOST_ROWS and are_related(problem):
         return _with(table, "kinship", kinship=from_markers(table))
-    return Inspection(problem, fit).best() if is_worth_a_closer_look(problem, fit) else None
+    return Inspection(problem, fit, base).best() if is_worth_a_closer_look(problem, fit, base) else None
 
 
 def are_related(problem: Problem) -> bool:
@@ -64,13 +67,13 @@ def _with(table: Table, kind: str, **fields: object) -> Table:
 class Inspection:
     """The closer look. It passes over rows that repeat whole, which say what `counts` would."""
 
-    def __init__(self, problem: Problem, fit: Fit | None) -> None:
+    def __init__(self, problem: Problem, fit: Fit | None, base: Floats | None) -> None:
         self.problem, self.table, self.fit = problem, problem.terms.table, fit
-        self.look = look = look_at(problem, fit, EFFORT.inspected_rows, True)
+        self.look = look = look_at(problem, fit, base, EFFORT.inspected_rows, True, 2 * EFFORT.looked_columns)
         self.positions, self.level = look.positions, alarm_level(problem)
         self.rows = np.arange(problem.design.rows)[look.rows]
         y, hashes = (
-            problem.family.independent.row_keys()[self.rows],
+            look.y,
             block_hashes(look.block, column_keys(len(look.block))),
         )
         _, firsts, copies = np.unique(hashes, return_index=True, return_inverse=True)
@@ -81,7 +84,8 @@ class Inspection:
             y[own],
             self.rows[own],
         )
-        self.numbers, self.gains = self.block[: look.numbers], gains_of(self.block, self.residuals)
+        self.residuals = patterns.clipped(self.residuals)
+        self.numbers, self.gains = self.block[look.labels :], gains_of(self.block, self.residuals)
         self.levels = self.gains[:-1, LEVELS].astype(np.int64)
         self.repeating = np.flatnonzero((self.levels > 1) & (self.levels <= 0.9 * len(self.y))).tolist()
 
@@ -105,7 +109,10 @@ class Inspection:
         table, position, levels = self.table, self.positions[at], self.levels[at]
         if levels < FEWEST_CLUSTERS or len(table.rows.clusters) > 1 or position < 0:
             return False
-        codes, others = self.codes(at), np.delete(self.numbers, [at] if at < len(self.numbers) else [], axis=0)
+        codes, others = (
+            self.codes(at),
+            np.delete(self.numbers, [at - self.look.labels] if at >= self.look.labels else [], axis=0),
+        )
         if (
             self._is_known(codes)
             or is_nested(codes, self.y)
@@ -148,7 +155,7 @@ class Inspection:
     def _is_id(self, at: int) -> bool:
         """A label; or whole numbers that are named so, or that have no slope and sort the rows or count them."""
         position, values = self.positions[at], self.block[at]
-        if at >= len(self.numbers):
+        if at < self.look.labels:
             return position >= 0
         if (values % 1).any() or position in self.table.dates:
             return False
@@ -186,7 +193,7 @@ class Inspection:
 
     def _is_whole(self, at: int) -> bool:
         """Whether its values are whole numbers, as years are."""
-        if at < len(self.numbers):
+        if at >= self.look.labels:
             return not (self.block[at] % 1).any()
         is_id = self.positions[at] in self.table.labels
         return not is_id and all(str(level).removesuffix(".0").isdecimal() for level in self._labels(at).levels)
@@ -228,7 +235,7 @@ class Inspection:
             return table
         codes = self.codes(at)
         alike = [o for o in self.repeating if self.levels[o] == self.levels[at] and is_nested(codes, self.block[o])]
-        ids = [other for other in sorted(alike, key=lambda other: other < len(self.numbers)) if self._is_id(other)]
+        ids = [other for other in alike if self._is_id(other)]
         labels, position = self._labels(at := [*ids, at][0]), self.positions[at]
         if (gaps := labels.codes < 0).any():  # each such row is a cluster of its own
             extra = np.cumsum(gaps) - 1 + len(labels.levels)
@@ -247,7 +254,7 @@ class Inspection:
             codes = self._labels(series).codes + 1
             places, counts = np.argsort(codes.argsort(kind="stable")), np.bincount(codes)
             return Time(None, (places - (counts.cumsum() - counts)[codes]).astype(np.float64))
-        if at < len(self.numbers):
+        if at >= self.look.labels:
             return Time(table.names[position], table.numbers_at(position), position)
         labels = self._labels(at)
         name = (

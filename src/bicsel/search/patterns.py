@@ -5,11 +5,18 @@ import math
 import numpy as np
 
 from bicsel.covariance.columns import level_sums
+from bicsel.kernels.repeats import CLIP
 from bicsel.support import Floats, Ints
 
 ROUGH = 0.4  # of the variance of level means that neighbouring values do not predict; it is about 1 for an ID
 CLEAR_SLOPE = 12.0  # a squared t that one in a thousand orders of the levels would reach
 LAGS = 30
+
+
+def clipped(residuals: Floats) -> Floats:
+    """So that no few rows decide."""
+    centred = residuals - residuals.mean(axis=1, keepdims=True)
+    return (centred / (centred.std(axis=1, keepdims=True) + 1e-300)).clip(-CLIP, CLIP)
 
 
 def _level_means(values: Floats, codes: Ints, residual: Floats) -> tuple[Floats, Floats, Floats, Floats]:

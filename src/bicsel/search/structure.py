@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from bicsel.covariance import Covariance
+from bicsel.covariance import Covariance, Whitened
 from bicsel.data import Rows, Table
 from bicsel.engine import BASE_MODEL, Model, Problem
 from bicsel.options.methods import Penalty
@@ -87,7 +87,12 @@ class Structured:
             table = proposed(problem, None)
         else:
             plain = result.plain
-            table = proposed(plain.problem, plain.unpenalized)
+            base = (
+                None
+                if known is None
+                else Whitened(problem.family, known.at_base.fit).innovations(known.at_base.fit.fixed)
+            )
+            table = proposed(plain.problem, plain.unpenalized, base)
         if table is None:
             return None
         posed, price = self.pose(table), math.log(problem.design.rows)
