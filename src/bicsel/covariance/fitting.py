@@ -18,7 +18,7 @@ from bicsel.effort import EFFORT
 from bicsel.families.base import Derivatives, Family
 from bicsel.support import Floats, changed
 
-ROUGH, TIGHT = 0.1, 1e-5  # the fall in deviance that a last round may promise: for a score, for the estimates
+ROUGH, TIGHT = 0.1, 1e-6  # the fall in deviance that a last round may promise: for a score, for the estimates
 FLAT = 1e-9  # of the mean curvature; a row with less gets that much, so that its working response stays finite
 
 
@@ -135,16 +135,15 @@ class _Fitter:
             return deviance + precision.log_det
         return self.spare * math.log(max(deviance, 1e-300)) + precision.log_det + float(np.linalg.slogdet(gram)[1])
 
-    def improve_parameters(self) -> float:
+    def improve_parameters(self, tolerance: float) -> float:
         """Returns about how much is still to gain after this step: little, if it was short."""
         if not (covariance := self.covariance).values:
             return 0.0
-        values, promise, known = newton_step(
-            self.height, covariance.values, covariance.parameters, covariance.curvature_near
-        )
+        before = None if tolerance == TIGHT else covariance.curvature_near  # an old one would bias the slope
+        values, promise, known = newton_step(self.height, covariance.values, covariance.parameters, before)
         self.covariance = changed(covariance, values=values, curvature_near=known)
         length = max(abs(new - old) for new, old in zip(values, covariance.values, strict=True))
-        return promise * min(max(length * length, 1e-3 * (known is covariance.curvature_near)), 1)
+        return promise * min(max(length * length, 1e-3 * (known is before)), 1)
 
     def advance(self) -> tuple[float, Floats]:
         """Go to the quadratic's minimum. Returns by how much that lowers the deviance, and the coefficients' step."""
@@ -213,15 +212,14 @@ def cold_start(law: Family) -> Start:
 
 def fit_covariance(block: Floats, covariance: Covariance, law: Family, start: Start, tolerance: float) -> CovarianceFit:
     """For the model whose columns are the rows of `block`."""
-    covariance = changed(covariance, curvature_near=None) if tolerance == TIGHT else covariance
     fitter = _Fitter(block, covariance, law, start)
     if law.is_quadratic:
-        converged = any(fitter.improve_parameters() < tolerance / 10 for _ in range(EFFORT.newton_steps))
+        converged = any(fitter.improve_parameters(tolerance) < tolerance / 10 for _ in range(EFFORT.newton_steps))
         fitter.advance()
         return fitter.result(converged)
     size, escape, running = math.inf if start.shared is None else 0.0, None, 0
     for _ in range(EFFORT.newton_steps):
-        promise = fitter.improve_parameters() if size < 0.05 * law.total else math.inf
+        promise = fitter.improve_parameters(tolerance) if size < 0.05 * law.total else math.inf
         size, step = fitter.advance()
         # On the way to infinity the steps stay long while the deviance stops falling.
         running = running + 1 if size < 0.5 and np.abs(step @ block).max() > 0.7 and law.can_separate else 0

@@ -35,13 +35,13 @@ def whitened(problem: Problem, base: BaseModel, family: Whitened, like: Problem 
     other.objective = Objective(design, family, other.base.free)
     other.null = fit_base(other.objective)[0]
     other.null_deviance = max(other.null.value, 0.0)
-    if like is not None:
-        other.objective.scaling = like.scaling
+    if like is not None or not len(problem.candidates):
+        other.objective.scaling = (like or problem).scaling
         return other
     columns = design.columns_of(problem.candidates)
     # Outside least squares the weights move, so that each Gram matrix would be made anew and serve one search.
     is_cheap = (other if family.independent.is_quadratic else problem).gram_is_cheap(len(columns))
-    left = _gram_pass(other, columns) if len(columns) and is_cheap else _scan_pass(other)
+    left = _gram_pass(other, columns) if is_cheap else _scan_pass(other)
     other.ranks = other.scaling.ranks
     if not (useful := left > (ALIASED if family.absorbed_df else -np.inf)).all():
         other.explained = np.union1d(problem.explained, problem.candidates[~useful])

@@ -46,7 +46,7 @@ class DependentSearch:
     posed: Problem
 
     def __init__(self, problem: Problem, rules: Rules, charge: float) -> None:
-        self.problem, self.rules, self.charge = problem, rules, charge
+        self.problem, self.rules, self.charge, self.has_slopes = problem, rules, charge, False
         family = problem.family.plain
         at_base = problem.null.base_coef @ problem.base.free
         curvature = family.derivatives(at_base).curvature
@@ -127,7 +127,7 @@ class DependentSearch:
             time = table.rows.time
             has_trend = time is not None and time.position is not None and time.position in table.number_positions
             others = [*in_time(residuals, self.price, has_trend, not settled.model)]
-            if table.rows.clusters and (columns := self._sloped(settled)):
+            if self.has_slopes and (columns := self._sloped(settled)):
                 others += in_clusters(residuals, self.price, list(columns), np.array(list(columns.values())))
             yield from ((other, law) for other in others)
 
@@ -205,6 +205,13 @@ class DependentSearch:
             self.result = moved._replace(
                 quadratic=self.working.quadratic, candidates=Candidates(scored, in_order=False)
             )
+
+    def allow_slopes(self, search: Search) -> None:
+        """Last of all, since slopes of their own would stand in for any structure that is still to be found."""
+        self.has_slopes = self.rules.extends and bool(self.problem.family.rows.clusters)
+        if self.has_slopes and (richer := self._extended(self.best)) is not self.best:
+            self.best, self.extended, self.seen = richer, richer, {richer.model}
+            self.settle(search, search)
 
     def _try(self, model: Model) -> float:
         """Returns what its own covariance gains it, unless that is known already."""

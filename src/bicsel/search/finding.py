@@ -5,6 +5,7 @@ Dependence misleads only where the candidates share it with the residuals, so a 
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from bicsel.support import Floats, Ints, changed
 FEWEST_UNITS = 20  # levels from which a column that is no evident ID may be clusters
 HARMFUL = 1.4  # a design effect under which noise is selected only a few times as often as it should be
 GRAVE = 2.0  # the same where only a measurement's repeated values suggest clusters, as rounding alone can
+STRONG = 8  # prices; where dependence alone gives a term more, plenty of it is left in the residuals
 _MEDIAN_CHI_SQUARE = 0.4549
 
 
@@ -89,6 +91,20 @@ class Inspection:
         self.levels = self.gains[:-1, LEVELS].astype(np.int64)
         self.repeating = np.flatnonzero((self.levels > 1) & (self.levels <= 0.9 * len(self.y))).tolist()
 
+    @cached_property
+    def unsoaked(self) -> Floats:
+        """The residuals without the winner's weaker terms, which may be there only to soak up the dependence."""
+        fit, problem, family = self.fit, self.problem, self.problem.family
+        assert fit is not None
+        price = math.log(family.total) + 2 * math.log(len(problem.candidates))
+        price *= fit.deviance / max(family.total - fit.df, 1) if family.has_scale else 1
+        (coef,), quadratic = (
+            fit.quadratic.solve((fit.sizes * (fit.strengths() > STRONG * price))[None])[0],
+            fit.quadratic,
+        )
+        residual = family.innovations(quadratic.linear_predictor(coef, quadratic.base_at(coef)))
+        return patterns.clipped(residual[None, self.rows])[0]
+
     def codes(self, at: int) -> Ints:
         return np.unique(self.block[at], return_inverse=True)[1]
 
@@ -137,8 +153,7 @@ class Inspection:
             return True
         if not FEWEST_UNITS <= levels <= len(codes) / 2:
             return False
-        soaking = self.fit.columns()[:, self.rows]
-        return patterns.cluster_design_effect(codes, self.residuals[-1], others, soaking) > GRAVE
+        return patterns.cluster_design_effect(codes, self.unsoaked, others) > GRAVE
 
     def _is_known(self, codes: Ints) -> bool:
         """Whether the model has an effect for each of these levels already."""
@@ -209,11 +224,12 @@ class Inspection:
         if time >= 0:
             return len(np.unique(codes * len(codes) + self.codes(time))) == len(codes)
         steps, levels = np.diff(codes), self.levels[at]
-        return position < 0 or np.count_nonzero(steps) < levels or np.mean(codes[levels:] == codes[:-levels]) > 0.9
+        take_turns = steps.all() and np.mean(codes[levels:] == codes[:-levels]) > 0.9
+        return bool(position < 0 or np.count_nonzero(steps) < levels or take_turns)
 
     def _is_time(self, proposal: Proposal) -> bool:
         """Whether candidates run on in time too, beyond what sorting by the response or by a column would do."""
-        assert proposal.time is not None and self.fit is not None
+        assert proposal.time is not None
         order = self._order(proposal.time)
         codes = np.zeros(len(order), np.int64) if proposal.clusters is None else self.codes(proposal.clusters)[order]
         order, codes = order[codes.argsort(kind="stable")], np.sort(codes)
@@ -221,7 +237,7 @@ class Inspection:
         gains = gains_of(codes[None], columns)[0 if codes.any() else 1]
         if not gains[SERIAL] > self.level + 2 * math.log(len(columns) + 1):
             return False
-        return patterns.serial_design_effect(codes, self.residuals[-1, order], columns, self.fit.df) > HARMFUL
+        return patterns.serial_design_effect(codes, self.unsoaked[order], columns) > HARMFUL
 
     # The table that a proposal makes.
 

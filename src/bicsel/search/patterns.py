@@ -52,26 +52,22 @@ def _between_shares(codes: Ints, block: Floats) -> Floats:
     return (between / (np.square(block).sum(axis=1) + 1e-300) - chance) / (1 - chance)
 
 
-def cluster_design_effect(codes: Ints, residual: Floats, columns: Floats, model: Floats) -> float:
-    """For the most clustered of the columns. Each clustered one of the `model`, being chosen, has taken two df."""
-    counts, share = np.bincount(codes), _between_shares(codes, residual[None])[0]
-    ratio = 1 + share / max(1 - share, 1e-9) * (len(codes) - 1) / (len(counts) - 1)
-    left = 1 - 2 * _between_shares(codes, model).clip(0).sum() / len(counts)
-    return float(1 + (ratio / max(left, 0.05) - 1) * _between_shares(codes, columns).max(initial=0))
+def cluster_design_effect(codes: Ints, residual: Floats, columns: Floats) -> float:
+    """By how much the variance of a score is understated, for the most clustered of the columns."""
+    share = _between_shares(codes, residual[None])[0]
+    excess = share / max(1 - share, 1e-9) * (len(codes) - 1) / int(codes.max())
+    return float(1 + excess * _between_shares(codes, columns).max(initial=0))
 
 
-def serial_design_effect(codes: Ints, residual: Floats, columns: Floats, df: int) -> float:
-    """1 + 2 sum of the products of their autocorrelations, for the most persistent column. The rows are in order."""
-    block = within(np.concatenate([residual[None], columns]), codes)
+def serial_design_effect(codes: Ints, residual: Floats, columns: Floats) -> float:
+    """The same in time: 1 + 2 sum of the products of their autocorrelations. The rows are in order."""
+    block, total = within(np.concatenate([residual[None], columns]), codes), np.zeros(len(columns))
     block /= np.linalg.norm(block, axis=1, keepdims=True) + 1e-300
-    total, bias = np.zeros(len(columns)), (df + codes[-1] + 1) / len(codes)  # a fit lowers them by about its df / n
     for lag in range(1, min(LAGS, len(codes) // 4)):
-        if not (same := codes[lag:] == codes[:-lag]).any():
-            break
-        correlations = np.einsum("ij,ij,j->i", block[:, lag:], block[:, :-lag], same.astype(np.float64))
-        if lag > 1 and correlations[0] <= 0:
-            break
-        total += (correlations[0] + bias * (lag == 1)) * (correlations[1:] + (codes[-1] + 1) / len(codes))
+        same = (codes[lag:] == codes[:-lag]).astype(np.float64)
+        correlations = np.einsum("ij,ij,j->i", block[:, lag:], block[:, :-lag], same)
+        correlations += same.mean() * (codes[-1] + 1) / len(codes)  # what taking off the means has cost
+        total += correlations[0] * correlations[1:]
     return float(1 + 2 * total.max(initial=0))
 
 

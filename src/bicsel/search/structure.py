@@ -51,6 +51,7 @@ class Structured:
                 return result, tails
         while looks and (further := self._further(found.problem, found.result, found, charge)) is not None:
             found = further
+        found.allow_slopes(self.searcher(self.pilot, self.method))
         result = found.result
         if options.search_by != self.method:
             found.rules = found.rules._replace(criterion=options.score_by)
