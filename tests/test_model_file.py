@@ -60,7 +60,7 @@ def test_a_saved_or_pickled_result_has_no_rows(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "path", "value", "message"),
     [
-        ("linear", "format_version", 2, "newer bicsel"),
+        ("linear", "format_version", 3, "newer bicsel"),
         ("linear", "format", "other", "not a bicsel model file"),
         ("linear", "record/model/family", "gamma", "damaged.*family"),
         ("linear", "record/model/intercept", "nan", "intercept"),

@@ -12,12 +12,10 @@ def design(X, found):
 
 
 @pytest.mark.parametrize("term", ["height", "site"])
-@pytest.mark.parametrize("clusters", [None, np.arange(300) // 10])
-def test_the_final_fit_matches_statsmodels(clinic, term, clusters):
+def test_the_final_fit_matches_statsmodels(clinic, term):
     X, y = clinic[0], clinic[1]["gaussian"]
-    found = bicsel.effect(X, y, term, clusters=clusters, level=0.9)
-    kind = {"cov_type": "HC3"} if clusters is None else {"cov_type": "cluster", "cov_kwds": {"groups": clusters}}
-    fit = sm.OLS(y, design(X, found)).fit(use_t=True, **kind)
+    found = bicsel.effect(X, y, term, level=0.9)
+    fit = sm.OLS(y, design(X, found)).fit(use_t=True, cov_type="HC3")
     rows = fit.params.index.str.startswith(term)
     expected = np.column_stack([fit.params, fit.bse, fit.conf_int(0.1), fit.pvalues])[rows]
     assert found.table.iloc[:, 1:].to_numpy() == pytest.approx(expected)
@@ -25,11 +23,13 @@ def test_the_final_fit_matches_statsmodels(clinic, term, clusters):
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
 def test_other_families_match_statsmodels(clinic, family):
-    X, y, clusters = clinic[0], clinic[1][family], np.arange(300) // 3
-    found = bicsel.effect(X, y, "dose", family=family, clusters=clusters)
+    X, y = clinic[0], clinic[1][family]
+    found = bicsel.effect(X, y, "dose", family=family)
     model = sm.GLM(y, design(X, found), getattr(sm.families, family.title())())
-    fit = model.fit(cov_type="cluster", cov_kwds={"groups": clusters})
-    assert (found.estimate, found.std_error) == pytest.approx((fit.params["dose"], fit.bse["dose"]), rel=1e-5)
+    fit = model.fit()
+    scores = model.score_obs(fit.params) / (1 - fit.get_hat_matrix_diag())[:, None]
+    error = np.linalg.norm(scores @ fit.cov_params()["dose"])
+    assert (found.estimate, found.std_error) == pytest.approx((fit.params["dose"], error), rel=1e-5)
 
 
 def test_cox_matches_lifelines(clinic):

@@ -166,7 +166,8 @@ def test_few_codes_written_as_text_are_a_factor(table):
 def test_ids_are_left_out_with_a_note(table):
     ids = {"who": [f"P{row}" for row in range(N)], "Unnamed: 0": np.arange(N), "patient_id": 7 * np.arange(N)}
     result = table({**ids, "a": A, "site_id": np.arange(N) % 5, "humid": np.arange(N)})
-    assert list(numbers(result)) == ["a", "site_id", "humid"]
+    assert list(numbers(result)) == ["a", "humid"]
+    assert list(levels(result)) == ["site_id"]
     assert all(repr(name) in " ".join(result.notes) for name in ids)
     assert "patient_id" in numbers(table({**ids, "a": A}, keep="patient_id"))
 

@@ -43,6 +43,8 @@ def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
 
 
 def as_object(selection: "Selection") -> dict[str, Any]:
+    import msgspec
+
     record = selection.record
     return {
         "terms": selection.terms,
@@ -52,6 +54,7 @@ def as_object(selection: "Selection") -> dict[str, Any]:
         "shapes": {term.name: term.shape for term in record.model.terms},
         "response": record.model.response,
         "labels": record.model.labels,
+        "noise": msgspec.to_builtins(record.noise),
         **{name: getattr(record, name) for name in _FROM_RECORD},
     }
 

@@ -15,6 +15,7 @@ from bicsel.design.sparse import Sparse, by_level
 from bicsel.effort import EFFORT
 from bicsel.support import Floats, Ints
 
+NEARLY_FREE = 1e6  # the variance of absorbed effects where estimates can be infinite, as in a level with no events
 NO_INFORMATION = 1e-11  # the share of a level's own that the other absorbed levels may leave of it
 
 
@@ -25,7 +26,7 @@ class Variance(Part):
 
     def __init__(self, name: str, information: float, largest: float) -> None:
         self.name, self.information = name, information
-        self.parameters = (Parameter(1.0, 0.0, math.log1p(min(largest * information, 1e10))),)
+        self.parameters = (Parameter(1.0, 0.0, math.log1p(min(max(largest * information, 1), 1e10))),)
 
     def ratio(self, values: list[float]) -> float:
         """tau."""
@@ -68,12 +69,10 @@ class Effect(Variance):
 
 
 class Absorbed(Effect):
-    """Where estimates can be infinite, as in a level with no events, `ratio` is finite but too large to matter."""
-
     def __init__(self, grouping: Grouping, can_separate: bool) -> None:
         super().__init__(grouping.name, grouping.labels.codes, None, 1.0, 1.0)
         self.grouping, self.within = grouping, grouping.name
-        self.parameters, self.fixed = (), 1e6 if can_separate else math.inf
+        self.parameters, self.fixed = (), NEARLY_FREE if can_separate else math.inf
 
     def ratio(self, values: list[float]) -> float:
         return self.fixed

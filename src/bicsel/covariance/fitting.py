@@ -189,10 +189,11 @@ class _Fitter:
     def _find_slope(self, working: Working, precision: Precision) -> None:
         """The log determinant moves with each row's curvature, by the variance of the effects in that row."""
         law, weights = working.law, working.hessian.weights
-        if law.has_scale or self.covariance.absorbed_df or (diagonal := precision.diagonal()) is None:
+        if law.has_scale or self.is_firth or self.covariance.absorbed_df or (diagonal := precision.diagonal()) is None:
             return
-        assert weights is not None
-        rise = law.derivatives(working.eta + 1e-6).curvature - weights
+        moved = law.derivatives(working.eta + 1e-6).curvature
+        assert weights is not None and moved is not None
+        rise = moved - weights
         self.slope = (
             rise.clip(-2e-6 * weights, 2e-6 * weights)
             / 2e-6
@@ -222,7 +223,8 @@ def fit_covariance(block: Floats, covariance: Covariance, law: Family, start: St
         promise = fitter.improve_parameters(tolerance) if size < 0.05 * law.total else math.inf
         size, step = fitter.advance()
         # On the way to infinity the steps stay long while the deviance stops falling.
-        running = running + 1 if size < 0.5 and np.abs(step @ block).max() > 0.7 and law.can_separate else 0
+        is_long = law.can_separate and np.abs(step @ block).max() > 0.7
+        running = running + 1 if is_long and (size < 0.5 or np.ptp(fitter.fixed) > 30) else 0
         if running == 4 and escape is None:
             fitter, escape = _Fitter(block, covariance, law, cold_start(law)), step
             fitter.is_firth, size = True, math.inf

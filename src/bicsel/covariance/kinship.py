@@ -7,7 +7,7 @@ from bicsel.covariance.effects import Variance
 from bicsel.covariance.precision import Fitted, Precision
 from bicsel.data import Rows
 from bicsel.errors import InputError
-from bicsel.support import Floats
+from bicsel.support import Floats, parallel
 
 
 class Kinship(Variance):
@@ -38,7 +38,8 @@ class _Related(Precision):
         matrix = kinship.matrix * (ratio * self.roots)
         matrix *= self.roots[:, None]
         matrix.flat[:: len(matrix) + 1] += 1
-        self.lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
+        with parallel.blas_on_all_threads():
+            self.lower, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True, clean=False)
         if failed:
             raise InputError("kinship is far from positive semidefinite, and so cannot be a covariance. Make it anew.")
         self.log_det = 2 * float(np.log(self.lower.diagonal()).sum())

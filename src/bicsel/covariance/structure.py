@@ -50,18 +50,18 @@ class Covariance:
         self.efficiency = 1.0
         kept = [table.factors[at].codes for at in table.keep if at in table.factors]
         fixed = [*(effect.codes for effect in absorbed), *kept]
-        parts: list[Part] = [*absorbed, *self._random_effects(rows, fixed), *self._over_rows(rows)]
-        self._arrange(parts, {})
+        random: list[Part] = [*self._random_effects(rows, fixed), *self._over_rows(rows)]
+        # Where a cluster's rows all have one response, tau is infinite, and the cluster says what one row does.
+        for codes in (each.labels.codes for each in rows.clusters):
+            if (sizes := np.bincount(codes)).max() > 1 and is_nested(codes, family.row_keys()):
+                self.efficiency, random = min(self.efficiency, rows.count / float(sizes @ sizes)), []
+        self._arrange([*absorbed, *random], {})
 
     def _random_effects(self, rows: Rows, fixed: list[np.ndarray]) -> Iterator[Effect]:
         for grouping in rows.clusters:
             codes = grouping.labels.codes
             if len(grouping.labels.levels) == rows.count or any(is_nested(other, codes) for other in fixed):
                 continue  # its effects cannot be told from the noise, or are in every model already
-            if is_nested(codes, self.family.row_keys()):  # tau is infinite, and a cluster says what one row does
-                sizes = np.bincount(codes)
-                self.efficiency = min(self.efficiency, rows.count / float(sizes @ sizes))
-                continue
             effect = self.effect(grouping.name, codes)
             effect.grouping, effect.within = grouping, grouping.name
             yield effect

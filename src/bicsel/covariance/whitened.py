@@ -34,6 +34,10 @@ class Whitened(Family):
     def independent(self) -> Family:
         return self.unwhitened.plain
 
+    @property
+    def observed(self) -> Floats:
+        return self.fit.law.y - (self.fit.z - self.y)
+
     def weighed(self, block: Floats) -> Floats:
         return self.precision.times(block)
 

@@ -1,6 +1,7 @@
 """The matrix of how closely rows are related: given, read from a file, or made from genotypes."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,16 @@ from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.source import Source
 from bicsel.io.vectors import Labels, as_array, as_labels, as_text, is_frame_or_series, label_text
-from bicsel.support import Floats, Ints, memory
+from bicsel.support import Floats, Ints, memory, parallel
 
 MOST_ROWS = 15_000  # each fit of the variance factors the matrix some ten times, which here takes minutes
 MARKERS = 20_000  # evenly spaced; more change the matrix by less than its own sampling error
+REGION, SPARED = 0.03, 0.25  # shares of the markers: around one locus, about half a chromosome; and around all
 _COPIES = 4
 
 
 def kinship_of(given: Any, source: Source, table: Table) -> Floats:
     """For the table's rows."""
-    if isinstance(given, str) and given == "auto":
-        return from_markers(table)
     _require_room(table.rows.count)
     labels, matrix = _read(Path(given).expanduser()) if isinstance(given, str | os.PathLike) else _unpacked(given)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "fiub":
@@ -36,14 +36,23 @@ def kinship_of(given: Any, source: Source, table: Table) -> Floats:
     return matrix
 
 
-def from_markers(table: Table) -> Floats:
-    """The mean product of two rows' standardized values (VanRaden). A gap counts as the marker's mean."""
+def from_markers(table: Table, loci: Sequence[int] = ()) -> Floats:
+    """The mean product of two rows' standardized values (VanRaden). A gap counts as the marker's mean.
+
+    The markers around the positions `loci` are left out, the first loci first, as far as they can be spared.
+    """
     _require_room(rows := table.rows.count)
     if table.markers is None:
         matrix, columns = table.numbers, np.flatnonzero(~np.isin(table.number_positions, [-1, *table.keep]))
     else:
         matrix = table.markers if table.rows.used is None else table.markers.take_rows(table.rows.used)
         columns = np.arange(matrix.values.shape[1])
+    positions, stays = columns if table.markers else table.number_positions[columns], np.ones(len(columns), bool)
+    reach = int(REGION * len(columns) / 2)
+    for place in (int(at) for locus in loci for at in np.flatnonzero(positions == locus)):
+        if stays[place] and stays.mean() > 1 - SPARED:
+            stays[max(place - reach, 0) : place + reach + 1] = False
+    columns = columns[stays] if stays.any() else columns
     total, used, columns = np.zeros((rows, rows)), 0, columns[:: len(columns) // MARKERS + 1]
     for at in range(0, len(columns), stride := max((1 << 23) // rows, 1)):
         values = matrix.columns(columns[at : at + stride]).astype(np.float64)
@@ -52,7 +61,8 @@ def from_markers(table: Table) -> Floats:
         values -= known * (values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
         spreads = np.sqrt(np.square(values).mean(axis=0))
         values /= np.where(spreads > 0, spreads, 1)
-        total += values @ values.T
+        with parallel.blas_on_all_threads():
+            total += values @ values.T
         used += int(np.count_nonzero(spreads))
     if not used:
         raise InputError("kinship='auto' needs columns of genotypes that vary, and X has none.")
@@ -83,7 +93,8 @@ def _read(path: Path) -> tuple[list[str] | None, np.ndarray]:
         if path.suffix.lower() == ".npy":
             return None, np.load(path, mmap_mode="r")
         ids, delimiter = path.with_name(path.name + ".id"), "," if ".csv" in path.name.lower() else None
-        labels = np.loadtxt(ids, str, ndmin=2)[:, -1].tolist() if ids.is_file() else None
+        lines = ids.read_text("utf-8-sig").splitlines() if ids.is_file() else []
+        labels = [line.split()[-1] for line in lines if line.strip() and line[0] != "#"] or None
         return labels, np.loadtxt(path, delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
     except (OSError, ValueError, EOFError) as error:
         raise InputError(

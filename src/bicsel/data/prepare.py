@@ -7,7 +7,7 @@ import numpy as np
 
 from bicsel.data.dependence import NamedDependence
 from bicsel.data.gaps import refuse_gaps, settle_gaps
-from bicsel.data.kinship import kinship_of
+from bicsel.data.kinship import from_markers, kinship_of
 from bicsel.data.predictors import sort_columns
 from bicsel.data.response import Form, Response, Variable, find_variables
 from bicsel.data.roles import Roles
@@ -62,7 +62,9 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     table = settle_gaps(table, eligible, gaps) if has_gaps or table.missing == "impute" else table.take(eligible)
     if options.kinship is None:
         return table
-    return changed(table, rows=changed(table.rows, kinship=kinship_of(options.kinship, source, table)))
+    is_made = isinstance(options.kinship, str) and options.kinship == "auto"
+    kinship = from_markers(table) if is_made else kinship_of(options.kinship, source, table)
+    return changed(table, rows=changed(table.rows, kinship=kinship, kinship_is_made=is_made))
 
 
 def _is_plain(X: Any, y: Any, options: Options) -> bool:

@@ -46,6 +46,7 @@ class Rows:
     absorbed: tuple[Grouping, ...] = ()
     time: Time | None = None
     kinship: Floats | None = None  # rows by rows
+    kinship_is_made: bool = False  # from the table's own markers
     found: tuple[str, ...] = ()  # those of "clusters", "time" and "kinship" that the default added unasked
 
     @property

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from bicsel.covariance import Columns, Covariance, Whitened
+from bicsel.covariance.effects import NEARLY_FREE
 from bicsel.design.base import SPAN
 from bicsel.effort import EFFORT
 from bicsel.engine.base_model import ABSORBED, BaseModel
@@ -58,8 +59,7 @@ def _rescale(problem: Problem, grams: Floats, totals: Floats) -> None:
     subtract_outer(grams, design.gram_starts, design.starts, totals)
     if problem.family.absorbed_df:
         cells, squares = diagonal_cells(design), total * (plain.variances + plain.means**2)
-        weights = problem.family.fit.hessian.weights  # type: ignore[attr-defined]
-        least = ABSORBED if problem.family.independent.is_quadratic else 1e-5 * np.mean(weights)
+        least = ABSORBED + 2 * problem.family.independent.can_separate / NEARLY_FREE
         grams[cells[grams[cells] <= least * squares]] = 0
     problem.objective.scaling = scaling = Scaling(design, grams, np.zeros(design.width), total, 1.0)
     scaling.means, scaling.variances = plain.means, plain.variances

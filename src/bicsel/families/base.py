@@ -225,6 +225,11 @@ class Family(ABC):
         """The user's family, for rows that are independent once their effects are in the linear predictor."""
         return self.plain
 
+    @property
+    def observed(self) -> Floats:
+        """`y` where that is a working response, less any absorbed effects."""
+        return self.y
+
     def weighed(self, block: Floats) -> Floats:
         """Each row of `block`, times the weights or the precision."""
         return block if self.weights is None else block * self.weights

@@ -72,7 +72,11 @@ def _folds(family: Family, count: int, seed: int) -> list[Fold]:
         )
     if family.strata is not None and family.independent.events_in(np.ones(rows, bool)) < 2:
         raise InputError("Criterion 'cv' needs at least two events, and for a yes/no response two of each value.")
-    return changed(family.rows, counts=None).folds(count, np.random.default_rng(seed), family.strata)
+    own = changed(family.rows, counts=None)
+    if own.clusters and not own.are_forecast:  # with few, each is a fold
+        clusters = int(own.independent_blocks()[0].max()) + 1
+        own, count = (own, min(count, clusters)) if clusters > 1 else (changed(own, clusters=()), count)
+    return own.folds(count, np.random.default_rng(seed), family.strata)
 
 
 def _extend(path: Path, count: int, most_terms: int) -> int:

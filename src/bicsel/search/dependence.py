@@ -48,14 +48,13 @@ class DependentSearch:
     def __init__(self, problem: Problem, rules: Rules, charge: float) -> None:
         self.problem, self.rules, self.charge, self.has_slopes = problem, rules, charge, False
         family = problem.family.plain
-        at_base = problem.null.base_coef @ problem.base.free
-        curvature = family.derivatives(at_base).curvature
+        start = cold_start(family) if problem.base_separates else Start(problem.null.base_coef @ problem.base.free)
+        curvature = family.derivatives(start.fixed).curvature
         covariance = Covariance(problem.terms.table, family, 1.0 if curvature is None else float(curvature.mean()))
         self.base = base_beyond_absorbed(problem, covariance)
         self.efficiency = family.efficiency * covariance.efficiency if rules.criterion.calibrates else 1.0
         self.price = math.log(max(family.n * self.efficiency, 2)) if rules.criterion.calibrates else 0.0
         self.spare = max(family.total - self.base.df, 1)
-        start = cold_start(family) if problem.base_separates else Start(at_base)
         self.at_base = self.best = self.extended = self._extended(
             self._settle(BASE_MODEL, self.base.free, covariance, family, start)
         )
@@ -123,7 +122,7 @@ class DependentSearch:
             24 * self.price / law.total
         ):
             yield from ((covariance, other) for other in law.rivals(lean_of(residuals.innovations, self.price)))
-        if rules.extends and len(problem.candidates):
+        if rules.extends and len(problem.candidates) and covariance.efficiency == 1:
             time = table.rows.time
             has_trend = time is not None and time.position is not None and time.position in table.number_positions
             others = [*in_time(residuals, self.price, has_trend, not settled.model)]
@@ -152,7 +151,11 @@ class DependentSearch:
         best, start = self.best, None
         if not hasattr(self, "result") or not self._is_near_anchor():
             self.anchor, self.posed = best, whitened(self.problem, self.base, Whitened(self.problem.family, best.fit))
-        if best.terms_fit is not None and hasattr(self, "result"):
+        if (
+            best.terms_fit is not None
+            and hasattr(self, "result")
+            and np.isin(best.model.terms, self.posed.candidates).all()
+        ):
             start = self.result._replace(fit=best.terms_fit, score=math.inf)
         return search(self.posed, self.charge + self._charge(self.anchor), start)
 
@@ -169,6 +172,8 @@ class DependentSearch:
 
     def real_score(self, settled: Settled) -> float:
         """Its score in the last search, put right for its own covariance."""
+        if not self._holds(settled.model):
+            return math.inf
         fit, anchor = self.working.refit(settled.model), self.anchor
         floor = self.result.scoring.floor if self.problem.family.has_scale else 0.0
         held = self._measure(max(fit.deviance, floor)) - self._measure(max(anchor.fit.deviance, floor))
@@ -186,7 +191,7 @@ class DependentSearch:
                 and result.scoring.is_exact(result.fit.deviance)
                 and before.fit.law.is_quadratic
             ):
-                self.best = before._replace(model=result.fit.model, terms_fit=result.fit)  # no noise is left to fit
+                self.best = self.extended = self._exact(result.fit)
                 return
             self._try(result.fit.model)
             self.best = min(self.best, self.at_base, key=self.real_score)
@@ -206,6 +211,15 @@ class DependentSearch:
                 quadratic=self.working.quadratic, candidates=Candidates(scored, in_order=False)
             )
 
+    def _holds(self, model: Model) -> bool:
+        """Under another covariance, some of its terms may be no candidates."""
+        return set(model.terms) <= set(self.working.quadratic.terms.tolist())
+
+    def _exact(self, fit: Fit) -> Settled:
+        """No noise is left to fit a covariance to, and none would change the fit."""
+        held = self.anchor.fit._replace(fixed=fit.linear_predictor(), deviance=0.0)
+        return Settled(fit.model, np.concatenate([self.base.free, fit.columns()]), held, -math.inf, fit)
+
     def allow_slopes(self, search: Search) -> None:
         """Last of all, since slopes of their own would stand in for any structure that is still to be found."""
         self.has_slopes = self.rules.extends and bool(self.problem.family.rows.clusters)
@@ -215,7 +229,7 @@ class DependentSearch:
 
     def _try(self, model: Model) -> float:
         """Returns what its own covariance gains it, unless that is known already."""
-        if model in self.seen or not set(model.terms) <= set(self.working.quadratic.terms.tolist()):
+        if model in self.seen or not self._holds(model):
             return math.inf
         self.seen.add(model)
         rival = self.own(fit := self.working.refit(model), self.result.problem.family)
@@ -232,8 +246,9 @@ class DependentSearch:
         moves = (abs(a - b) for a, b in zip(best.fit.covariance.values, anchor.fit.covariance.values, strict=True))
         if max(moves, default=0) > 0.1:
             return False
-        held = self.result.scoring.score_fit(self.working.refit(best.model))
-        return best.fit.law.is_quadratic or abs(self.real_score(best) - held) < 0.5
+        if best.fit.law.is_quadratic or not self._holds(best.model):
+            return best.fit.law.is_quadratic
+        return abs(self.real_score(best) - self.result.scoring.score_fit(self.working.refit(best.model))) < 0.5
 
     def _try_near_misses(self) -> None:
         """A change of D in the deviance can move parameters that rest on G values by enough to gain D^2 / 2G.
@@ -258,12 +273,10 @@ class DependentSearch:
 
     def gain_over(self, plain: Callable[[Covariance], Covariance], earlier: Model) -> float:
         """By how much the best model beats itself and `earlier` under a plainer covariance."""
+        if self.best.cost == -math.inf:
+            return -math.inf
         covariance, family = plain(self.best.fit.covariance), self.result.problem.family
-        models = (
-            {self.best.model, earlier}
-            if set(earlier.terms) <= set(self.working.quadratic.terms.tolist())
-            else {self.best.model}
-        )
+        models = filter(self._holds, {self.best.model, earlier})
         rivals = (self.own(self.working.refit(model), family, covariance) for model in models)
         return min(map(self.real_score, rivals)) - self.real_score(self.best)
 
@@ -278,7 +291,7 @@ class DependentSearch:
         if result.proven or result.gap is not None:
             reason = result.stop_reason + HELD * bool(len(result.problem.candidates))
             result = result._replace(proven=not len(result.problem.candidates), gap=None, stop_reason=reason)
-        if result.refit is not None:  # the penalized coefficients stand
+        if result.refit is not None or result.scoring.is_exact(result.fit.deviance):  # those coefficients stand
             return result
         is_known = result.fit.model == self.best.model and self.best.terms_fit is not None
         settled = self.best if is_known or not (result.fit.model or self.best.model) else self.own(result.fit, family)

@@ -23,10 +23,9 @@ from bicsel.search.looking import alarm_level, gains_of, is_worth_a_closer_look,
 from bicsel.support import Floats, Ints, changed
 
 FEWEST_UNITS = 20  # levels from which a column that is no evident ID may be clusters
-HARMFUL = 1.4  # a design effect under which noise is selected only a few times as often as it should be
-GRAVE = 2.0  # the same where only a measurement's repeated values suggest clusters, as rounding alone can
+HARMLESS = 0.1  # false terms that dependence may be expected to bring in, and still be ignored
 STRONG = 8  # prices; where dependence alone gives a term more, plenty of it is left in the residuals
-_MEDIAN_CHI_SQUARE = 0.4549
+MEDIAN_CHI_SQUARE = 0.4549
 
 
 class Proposal(NamedTuple):
@@ -47,7 +46,7 @@ def proposed(problem: Problem, fit: Fit | None, base: Floats | None = None) -> T
     """
     table = problem.terms.table
     if fit is None and table.rows.count <= MOST_ROWS and are_related(problem):
-        return _with(table, "kinship", kinship=from_markers(table))
+        return _with(table, "kinship", kinship=from_markers(table), kinship_is_made=True)
     return Inspection(problem, fit, base).best() if is_worth_a_closer_look(problem, fit, base) else None
 
 
@@ -59,7 +58,7 @@ def are_related(problem: Problem) -> bool:
     squares = np.square(problem.gradients[problem.candidates])
     if family.has_scale:
         squares *= family.total / max(problem.null_deviance, 1e-300)
-    return len(squares) >= 100 and bool(np.median(squares) / _MEDIAN_CHI_SQUARE > 1 + 7 / math.sqrt(len(squares)))
+    return len(squares) >= 100 and bool(np.median(squares) / MEDIAN_CHI_SQUARE > 1 + 7 / math.sqrt(len(squares)))
 
 
 def _with(table: Table, kind: str, **fields: object) -> Table:
@@ -73,6 +72,7 @@ class Inspection:
         self.problem, self.table, self.fit = problem, problem.terms.table, fit
         self.look = look = look_at(problem, fit, base, EFFORT.inspected_rows, True, 2 * EFFORT.looked_columns)
         self.positions, self.level = look.positions, alarm_level(problem)
+        self.price = math.log(problem.family.total) + 2 * math.log(len(problem.candidates))  # of a first term
         self.rows = np.arange(problem.design.rows)[look.rows]
         y, hashes = (
             look.y,
@@ -94,16 +94,21 @@ class Inspection:
     @cached_property
     def unsoaked(self) -> Floats:
         """The residuals without the winner's weaker terms, which may be there only to soak up the dependence."""
-        fit, problem, family = self.fit, self.problem, self.problem.family
+        fit, family = self.fit, self.problem.family
         assert fit is not None
-        price = math.log(family.total) + 2 * math.log(len(problem.candidates))
-        price *= fit.deviance / max(family.total - fit.df, 1) if family.has_scale else 1
+        price = self.price * (fit.deviance / max(family.total - fit.df, 1) if family.has_scale else 1)
         (coef,), quadratic = (
             fit.quadratic.solve((fit.sizes * (fit.strengths() > STRONG * price))[None])[0],
             fit.quadratic,
         )
         residual = family.innovations(quadratic.linear_predictor(coef, quadratic.base_at(coef)))
         return patterns.clipped(residual[None, self.rows])[0]
+
+    def _are_harmful(self, design_effects: Floats) -> bool:
+        """Those of the columns that were looked at stand for all the candidates."""
+        chances = [math.erfc(math.sqrt(self.price / 2 / max(effect, 1))) for effect in (1, *design_effects.tolist())]
+        excess = sum(chance - chances[0] for chance in chances)
+        return excess * max(len(self.problem.candidates) / max(len(self.numbers), 1), 1) > HARMLESS
 
     def codes(self, at: int) -> Ints:
         return np.unique(self.block[at], return_inverse=True)[1]
@@ -153,7 +158,7 @@ class Inspection:
             return True
         if not FEWEST_UNITS <= levels <= len(codes) / 2:
             return False
-        return patterns.cluster_design_effect(codes, self.unsoaked, others) > GRAVE
+        return self._are_harmful(patterns.cluster_design_effects(codes, self.unsoaked, others))
 
     def _is_known(self, codes: Ints) -> bool:
         """Whether the model has an effect for each of these levels already."""
@@ -237,7 +242,7 @@ class Inspection:
         gains = gains_of(codes[None], columns)[0 if codes.any() else 1]
         if not gains[SERIAL] > self.level + 2 * math.log(len(columns) + 1):
             return False
-        return patterns.serial_design_effect(codes, self.unsoaked[order], columns) > HARMFUL
+        return self._are_harmful(patterns.serial_design_effects(codes, self.unsoaked[order], columns))
 
     # The table that a proposal makes.
 

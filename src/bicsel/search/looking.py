@@ -93,6 +93,11 @@ def look_at(problem: Problem, fit: Fit | None, base: Floats | None, most_rows: i
     `base` has that model's innovations, where they are not those of the problem's own family.
     """
     design, table, family, by_term = problem.design, problem.terms.table, problem.family, problem.terms.positions
+    if fit is not None and not reads and base is None:  # a table may be sorted by one of the winner's factors
+        is_factor = np.repeat(np.isin(by_term[fit.quadratic.terms], list(table.factors)), fit.quadratic.widths)
+        base = family.innovations(
+            fit.quadratic.linear_predictor(coef := fit.coef * is_factor, fit.quadratic.base_at(coef))
+        )
     fit, labels = fit if reads else None, _labels(table)
     chosen = [] if fit is None else fit.quadratic.terms[: 2 * EFFORT.looked_columns].tolist()
     wanted = [*chosen, *_other_terms(problem), *problem.candidates[:more].tolist()] if reads else []

@@ -71,7 +71,7 @@ def with_estimate(result: SearchResult) -> SearchResult:
 def tails_of(result: SearchResult) -> Tails:
     """One look at the winner's columns, wherever they lie."""
     problem, fit, family = result.problem, result.fit, result.problem.family
-    quadratic, y = fit.quadratic, family.y if family.has_scale else None
+    quadratic, y = fit.quadratic, family.observed if family.has_scale else None
     fits = quadratic.to_raw(fit.coef), np.array([problem.null.base_coef, fit.base_coef])
     unit = family.total / max(problem.null_deviance, 1e-300)
     job = partial(_moments, problem.scaling.means[quadratic.columns], *fits, unit)

@@ -52,14 +52,14 @@ def _between_shares(codes: Ints, block: Floats) -> Floats:
     return (between / (np.square(block).sum(axis=1) + 1e-300) - chance) / (1 - chance)
 
 
-def cluster_design_effect(codes: Ints, residual: Floats, columns: Floats) -> float:
-    """By how much the variance of a score is understated, for the most clustered of the columns."""
+def cluster_design_effects(codes: Ints, residual: Floats, columns: Floats) -> Floats:
+    """By how much independent rows would understate the variance of each column's score."""
     share = _between_shares(codes, residual[None])[0]
     excess = share / max(1 - share, 1e-9) * (len(codes) - 1) / int(codes.max())
-    return float(1 + excess * _between_shares(codes, columns).max(initial=0))
+    return 1 + excess * _between_shares(codes, columns)
 
 
-def serial_design_effect(codes: Ints, residual: Floats, columns: Floats) -> float:
+def serial_design_effects(codes: Ints, residual: Floats, columns: Floats) -> Floats:
     """The same in time: 1 + 2 sum of the products of their autocorrelations. The rows are in order."""
     block, total = within(np.concatenate([residual[None], columns]), codes), np.zeros(len(columns))
     block /= np.linalg.norm(block, axis=1, keepdims=True) + 1e-300
@@ -68,7 +68,7 @@ def serial_design_effect(codes: Ints, residual: Floats, columns: Floats) -> floa
         correlations = np.einsum("ij,ij,j->i", block[:, lag:], block[:, :-lag], same)
         correlations += same.mean() * (codes[-1] + 1) / len(codes)  # what taking off the means has cost
         total += correlations[0] * correlations[1:]
-    return float(1 + 2 * total.max(initial=0))
+    return 1 + 2 * total
 
 
 def beyond_sorting(columns: Floats, y: Floats | None, codes: Ints) -> Floats:

@@ -8,16 +8,18 @@ import numpy as np
 
 from bicsel.covariance import Covariance, Whitened
 from bicsel.data import Rows, Table
-from bicsel.engine import BASE_MODEL, Model, Problem
+from bicsel.data.kinship import from_markers
+from bicsel.engine import BASE_MODEL, Model, Problem, WorkingSet
 from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.search.best_subset import QUICK
 from bicsel.search.dependence import DependentSearch, Rules
-from bicsel.search.finding import may_have_units, proposed
+from bicsel.search.finding import MEDIAN_CHI_SQUARE, may_have_units, proposed
 from bicsel.search.noise import Search, Tails, tails_of, with_best_noise
+from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import SearchResult
 from bicsel.search.weights import with_best_variances
-from bicsel.support import Watch
+from bicsel.support import Watch, changed, parallel
 
 Searcher = Callable[[Options, str | Penalty], Search]
 
@@ -35,7 +37,7 @@ class Structured:
 
     def run(self, problem: Problem, charge: float, looks: bool) -> tuple[SearchResult, Tails]:
         options, found = self.options, None
-        looks = looks and options.seeks_dependence
+        is_whole, looks = looks, looks and options.seeks_dependence
         if looks and may_have_units(problem.terms.table):
             while (further := self._further(found.problem if found else problem, None, found, charge)) is not None:
                 found = further
@@ -51,6 +53,8 @@ class Structured:
                 return result, tails
         while looks and (further := self._further(found.problem, found.result, found, charge)) is not None:
             found = further
+        if is_whole and found.problem.family.rows.kinship_is_made:
+            found = self._without_own_regions(found, charge)
         found.allow_slopes(self.searcher(self.pilot, self.method))
         result = found.result
         if options.search_by != self.method:
@@ -72,11 +76,30 @@ class Structured:
             return found.result
 
         family = problem.family
-        if self.options.score_by.calibrates and family.is_quadratic and family.rows.weights is not None:
-            with_best_variances(problem, settle)
-        else:
-            settle(problem)
+        is_weighted = self.options.score_by.calibrates and family.is_quadratic and family.rows.weights is not None
+        with parallel.using(parallel.allowed()):  # even a tiny fit, since two libraries' idle threads would fight
+            _ = with_best_variances(problem, settle) if is_weighted else settle(problem)
         return tried[-1]
+
+    def _without_own_regions(self, found: DependentSearch, charge: float) -> DependentSearch:
+        """A variant in the kinship matrix hides its own effect, and so do its neighbours (Listgarten and others).
+
+        The median chi-square shows by how much. So the matrix is made again without the regions of the winner's terms,
+        and of those that would enter but for that.
+        """
+        result, table = found.result, found.problem.terms.table
+        fit, scoring, working = result.fit, result.scoring, WorkingSet(result.problem, result.quadratic)
+        if not len(result.problem.candidates):
+            return found
+        take_in_rivals(working, scoring, fit, 1)
+        gains = working.gains / scoring.deviance_per_point(fit.deviance, fit.df)
+        gains /= np.clip(np.median(gains[result.problem.candidates]) / MEDIAN_CHI_SQUARE, 0.3, 1)
+        gains[fit.quadratic.terms] = np.inf
+        best = np.argsort(-gains, kind="stable")[: min(np.count_nonzero(gains > scoring.price), 1000)]
+        if not len(best):
+            return found
+        kinship = from_markers(table, result.problem.terms.positions[best].tolist())
+        return self._settled(self.pose(changed(table, rows=changed(table.rows, kinship=kinship))), charge, fit.model)
 
     def _further(
         self, problem: Problem, result: SearchResult | None, known: DependentSearch | None, charge: float

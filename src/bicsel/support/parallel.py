@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
@@ -39,6 +39,7 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, and numba would load it in any case)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
@@ -60,6 +61,11 @@ def using(threads: int | None) -> Iterator[None]:
             _shared.callers -= 1
             if not _shared.callers:
                 _shared.blas_limit.restore_original_limits()
+
+
+def blas_on_all_threads() -> AbstractContextManager[object]:
+    """For one large call, inside `using`."""
+    return _blas().limit(limits=allowed()) if allowed() > 1 else nullcontext()
 
 
 def allowed() -> int:
