@@ -88,3 +88,9 @@ def test_named_criteria_and_none_do_not_look(schools):
     assert bicsel.select(schools(), "y", criterion="ebic").noise.dependence is None
     assert bicsel.select(schools(), "y", dependence="none").noise.dependence is None
     assert bicsel.select(schools(), "y").reselect("bic").noise.dependence is None
+
+
+def test_an_id_that_starts_afresh_in_each_centre():
+    found = bicsel.select(data("geepack", "respiratory").drop(columns="rownames"), "outcome")
+    assert found.noise.dependence.clusters == {"id within center": 111}
+    assert (found.terms, found.record.candidate_terms) == (["treat", "baseline"], 6)

@@ -60,10 +60,9 @@ def notes_on_dependence(result: SearchResult) -> Iterator[str]:
             f"The rows are not independent: found {' and '.join(_found(rows))}. To overrule that, name the "
             "structure with clusters, time or kinship, and set dependence='none'."
         )
-    searched = set(problem.terms.positions.tolist()) if rows.found else set()
-    ids = [each.name for each in rows.clusters[-rows.found.count("clusters") :] if each.position not in searched]
-    if "clusters" in rows.found and ids:
-        yield f"Not a candidate, as it labels the clusters: {listed(ids)}."
+        before, after = ((each.terms.positions.tolist()) for each in (result.origin or problem, problem))
+        if ids := [table.names[at] for at in sorted(set(before) - set(after) - {-1})]:
+            yield f"Not a candidate, as it labels the clusters: {listed(ids)}."
     if table.rows.count > MOST_ROWS and result.scoring.criterion.calibrates and are_related(result.origin or problem):
         yield (
             f"The markers' statistics are inflated, as those of relatives are, but kinship takes at most {MOST_ROWS:,} "

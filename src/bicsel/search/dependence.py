@@ -148,16 +148,10 @@ class DependentSearch:
 
     def search_by(self, search: Search) -> SearchResult:
         """Once, under the best model's covariance."""
-        best, start = self.best, None
+        best = self.best
         if not hasattr(self, "result") or not self._is_near_anchor():
             self.anchor, self.posed = best, whitened(self.problem, self.base, Whitened(self.problem.family, best.fit))
-        if (
-            best.terms_fit is not None
-            and hasattr(self, "result")
-            and np.isin(best.model.terms, self.posed.candidates).all()
-        ):
-            start = self.result._replace(fit=best.terms_fit, score=math.inf)
-        return search(self.posed, self.charge + self._charge(self.anchor), start)
+        return search(self.posed, self.charge + self._charge(self.anchor), None)
 
     def _charge(self, anchor: Settled) -> float:
         """N in the formulas. Under a g-prior it is the base model's score, against that among independent rows."""

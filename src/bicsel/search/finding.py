@@ -156,9 +156,12 @@ class Inspection:
             return False
         if self._is_id(at):
             return True
-        if not FEWEST_UNITS <= levels <= len(codes) / 2:
+        # Without a slope it may be a code all the same, and would then be the first false term itself.
+        is_measured = patterns.has_slope(self.block[at], codes, self.residuals[0])
+        if not FEWEST_UNITS * is_measured <= levels <= len(codes) / 2:
             return False
-        return self._are_harmful(patterns.cluster_design_effects(codes, self.unsoaked, others))
+        columns = others if is_measured else self.numbers
+        return self._are_harmful(patterns.cluster_design_effects(codes, self.unsoaked, columns))
 
     def _is_known(self, codes: Ints) -> bool:
         """Whether the model has an effect for each of these levels already."""
@@ -173,17 +176,15 @@ class Inspection:
         return any(is_nested(codes, other) and is_nested(other, codes) for other in known)
 
     def _is_id(self, at: int) -> bool:
-        """A label; or whole numbers that are named so, or that have no slope and sort the rows or count them."""
+        """A label; or whole numbers that are named so, or that have no slope and sort the rows."""
         position, values = self.positions[at], self.block[at]
         if at < self.look.labels:
             return position >= 0
         if (values % 1).any() or position in self.table.dates:
             return False
-        counts_levels = np.ptp(values) < 1.5 * self.levels[at] and self.levels[at] >= FEWEST_UNITS
-        may_be = counts_levels or np.diff(values).min() >= 0
-        return bool(is_id_name(self.table.names[position])) or (
-            bool(may_be) and not patterns.has_slope(values, self.codes(at), self.residuals[0])
-        )
+        if is_id_name(self.table.names[position]):
+            return True
+        return bool(np.diff(values).min() >= 0) and not patterns.has_slope(values, self.codes(at), self.residuals[0])
 
     # Time.
 
@@ -257,14 +258,38 @@ class Inspection:
         codes = self.codes(at)
         alike = [o for o in self.repeating if self.levels[o] == self.levels[at] and is_nested(codes, self.block[o])]
         ids = [other for other in alike if self._is_id(other)]
-        labels, position = self._labels(at := [*ids, at][0]), self.positions[at]
+        labels, position = self._labels(at := [*ids, *filter(self._is_whole, alike), at][0]), self.positions[at]
+        name = table.names[position]
+        own: int | None = position
+        if time is None and (outer := self._outer(at)) is not None:
+            pairs = labels.codes * (len((groups := self._labels(outer)).levels) + 1) + groups.codes + 1
+            labels, own = as_labels(np.where(labels.codes < 0, np.nan, pairs)), None
+            name = f"{name} within {table.names[self.positions[outer]]}"
         if (gaps := labels.codes < 0).any():  # each such row is a cluster of its own
             extra = np.cumsum(gaps) - 1 + len(labels.levels)
             labels = Labels(np.where(gaps, extra, labels.codes), [*labels.levels, *[None] * np.count_nonzero(gaps)])
         if self.levels[at] >= FEWEST_CLUSTERS:  # a few series are told apart by an ordinary candidate
             table = table.without({self.positions[other] for other in ids} - set(table.keep))
-        return _with(
-            table, "clusters", clusters=(*table.rows.clusters, Grouping(table.names[position], labels, position))
+        return _with(table, "clusters", clusters=(*table.rows.clusters, Grouping(name, labels, own)))
+
+    def _outer(self, at: int) -> int | None:
+        """A column in each of whose levels an ID starts afresh, as patients' numbers may in each centre."""
+        codes, outer = (
+            self.codes(at),
+            [o for o in self.repeating if self.levels[o] < self.levels[at] and self.positions[o] >= 0],
+        )
+        if not (outer and self._is_id(at)):
+            return None
+        outer.sort(key=self.levels.__getitem__)  # of those that make the same pairs, the coarsest
+        pairs = np.array([codes * len(codes) + self.codes(other) for other in outer])
+        gains, stays = gains_of(pairs, self.residuals)[:-1], np.count_nonzero(np.diff(pairs), axis=1)
+        are_runs = (stays < gains[:, LEVELS]) & (gains[:, LEVELS] > self.levels[at])  # each pair's rows are together
+        best = int(((merits := gains[:, CLUSTERED] * are_runs) >= merits.max() - self.level).argmax())
+        return (
+            outer[best]
+            if merits[best] > self.gains[at, CLUSTERED] + self.level
+            and np.count_nonzero(np.diff(codes)) >= self.levels[at]
+            else None
         )
 
     def _time(self, at: int, series: int | None) -> Time:
