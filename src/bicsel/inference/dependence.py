@@ -10,7 +10,7 @@ from bicsel.data import Rows
 from bicsel.data.kinship import MOST_ROWS
 from bicsel.io.vectors import label_text
 from bicsel.model.record import Dependence, LevelEffects
-from bicsel.search.finding import are_related
+from bicsel.search.dependence.finding import are_related
 from bicsel.search.result import SearchResult
 from bicsel.support import Floats, listed
 

@@ -8,6 +8,7 @@ from bicsel.support import Floats, Ints
 LEVELS, CLUSTERED, SERIAL = range(3)
 FEWEST = 5  # levels, short of which a column that keeps changing is passed over
 CLIP = 3.0  # standard deviations, so that no few rows raise an alarm
+RUN = 12  # rows
 EVEN = 17.0  # the squared range over the variance is 12 for evenly spread codes, and over 20 for a normal sample
 
 
@@ -53,11 +54,26 @@ def _serial_gain(jumps: float, squares: float, pairs: int) -> float:
 
 
 @step
+def _variance_gain(between: float, df: int, within: float, pairs: int) -> float:
+    """Of a variance between levels, from the sums of squares and df of an analysis of variance."""
+    if not (df > 0 and between / df > within / pairs > 0):
+        return 0.0
+    pooled = (between + within) / (df + pairs)
+    return pairs * np.log(pooled * pairs / within) + df * np.log(pooled * df / between)
+
+
+@step
 def _gain_in_order(residual: Floats) -> float:
-    jumps, later = 0.0, residual[1:]
+    """From neighbours, or from the means of runs, which show a faint but long memory."""
+    (mean, variance), jumps, between, later = _moments(residual), 0.0, 0.0, residual[1:]
     for i in range(len(later)):
         jumps += (later[i] - residual[i]) ** 2
-    return _serial_gain(jumps, _moments(residual)[1] * len(residual), len(later))
+    runs = len(residual) // RUN
+    for run in range(runs):
+        between += RUN * (_moments(residual[run * RUN : (run + 1) * RUN])[0] - mean) ** 2
+    squares = variance * len(residual)
+    by_runs = _variance_gain(between, runs - 1, squares - between, len(residual) - runs)
+    return max(_serial_gain(jumps, squares, len(later)), by_runs)
 
 
 @step
@@ -75,9 +91,7 @@ def _gains(values: Floats, codes: Ints, levels: int, residual: Floats, by_level:
         between += by_level[level, 1] ** 2 / by_level[level, 0]
     within, pairs = max(n * variance - between, 1e-9 * (n - levels)), n - levels
     between -= product * product / (n * spread)
-    if levels > 2 and between / (levels - 2) > within / pairs:
-        gain = (n - 2) * np.log((between + within) / (n - 2)) - pairs * np.log(within / pairs)
-        out[CLUSTERED] = max(out[CLUSTERED], gain - (levels - 2) * np.log(between / (levels - 2)))
+    out[CLUSTERED] = max(out[CLUSTERED], _variance_gain(between, levels - 2, within, pairs))
     out[SERIAL] = max(out[SERIAL], _serial_gain(jumps, within, pairs))
 
 

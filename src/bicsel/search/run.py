@@ -15,11 +15,11 @@ from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.best_subset import QUICK, search_auto, search_exact, search_quickly
 from bicsel.search.complete_rows import on_complete_rows
+from bicsel.search.dependence.structure import Structured
 from bicsel.search.noise import Search, Tails, with_estimate
 from bicsel.search.penalized import search_path
 from bicsel.search.result import SearchResult, SetAside
 from bicsel.search.stepwise import search_stepwise
-from bicsel.search.structure import Structured
 from bicsel.search.subsets import SubsetSearch
 from bicsel.search.wild_cells import charge_for, disagree, suspects
 from bicsel.support import Watch

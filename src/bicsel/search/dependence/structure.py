@@ -13,8 +13,8 @@ from bicsel.engine import BASE_MODEL, Model, Problem, WorkingSet
 from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.search.best_subset import QUICK
-from bicsel.search.dependence import DependentSearch, Rules
-from bicsel.search.finding import MEDIAN_CHI_SQUARE, may_have_units, proposed
+from bicsel.search.dependence.finding import MEDIAN_CHI_SQUARE, may_have_units, proposed
+from bicsel.search.dependence.settling import DependentSearch, Rules
 from bicsel.search.noise import Search, Tails, tails_of, with_best_noise
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import SearchResult

@@ -18,8 +18,8 @@ from bicsel.effort import EFFORT
 from bicsel.engine import Fit, Problem
 from bicsel.io.vectors import Labels, as_labels
 from bicsel.kernels.repeats import CLUSTERED, LEVELS, SERIAL
-from bicsel.search import patterns
-from bicsel.search.looking import alarm_level, gains_of, is_worth_a_closer_look, look_at, time_like
+from bicsel.search.dependence import patterns
+from bicsel.search.dependence.looking import alarm_level, gains_of, is_worth_a_closer_look, look_at, time_like
 from bicsel.support import Floats, Ints, changed
 
 FEWEST_UNITS = 20  # levels from which a column that is no evident ID may be clusters
