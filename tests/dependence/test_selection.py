@@ -183,10 +183,15 @@ def test_a_kinship_matrix_is_read_from_files_and_matched_by_label(schools, tmp_p
     np.save(tmp_path / "k.npy", whole)
     np.savetxt(tmp_path / "k.csv", whole, delimiter=",")
     np.savetxt(tmp_path / "k.rel", small, delimiter="\t")
+    pd.DataFrame(small, names, names).to_csv(tmp_path / "named.csv", sep=";")
     (tmp_path / "k.rel.id").write_text("#FID\tIID\n" + "".join(f"0\t{name}\n" for name in names))
-    given = whole, pd.DataFrame(small, names, names), *(tmp_path / name for name in ("k.npy", "k.csv", "k.rel"))
+    given = (
+        whole,
+        pd.DataFrame(small, names, names),
+        *(tmp_path / name for name in ("k.npy", "k.csv", "k.rel", "named.csv")),
+    )
     first, *others = (bicsel.select(table, "y", exclude="school", kinship=each).score for each in given)
-    assert others == pytest.approx([first] * 4)
+    assert others == pytest.approx([first] * 5)
 
 
 @pytest.mark.parametrize(

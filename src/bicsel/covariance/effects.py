@@ -200,7 +200,9 @@ class Crossed(Eliminated):
             own = float(np.log(diagonal).sum())
 
             def times(block: Floats) -> Floats:
-                return (self._information_times(block.T) if matrix is None else matrix @ block.T).T + block * ridges
+                return (
+                    _information_times(inner, effects, block.T) if matrix is None else matrix @ block.T
+                ).T + block * ridges
 
             self.solve = lambda sums: conjugate_gradients(times, sums.T, diagonal, 1e-20).T
         own -= float(np.log(ridges[ridges > 0]).sum())
@@ -217,11 +219,6 @@ class Crossed(Eliminated):
             if any(isinstance(p, np.ndarray) for p in parts)
             else vstack(parts, "csr")
         )
-
-    def _information_times(self, values: Floats) -> Floats:
-        parts = np.split(values, np.cumsum([effect.levels for effect in self.effects[:-1]], dtype=int))
-        image = self.inner.times(np.sum([e.share(part).by_row for e, part in zip(self.effects, parts, strict=True)], 0))
-        return np.concatenate([effect.sums(image) for effect in self.effects])
 
     def _factor(self, matrix: Floats, scale: Floats) -> float:
         """With pivots, since absorbed factors determine some of each other's levels. Returns the log determinant."""
@@ -246,3 +243,10 @@ class Crossed(Eliminated):
             return None
         image = self.inner.memo.get((self.crossing,), None, lambda: self.inner.times(self.crossing.indicators.at()))
         return inner - np.einsum("ij,ij->j", image, self.solve(image))
+
+
+def _information_times(inner: Precision, effects: Sequence[Effect], values: Floats) -> Floats:
+    """Z'MZ times an array of all the effects' levels."""
+    parts = np.split(values, np.cumsum([effect.levels for effect in effects[:-1]], dtype=int))
+    image = inner.times(np.sum([effect.share(part).by_row for effect, part in zip(effects, parts, strict=True)], 0))
+    return np.concatenate([effect.sums(image) for effect in effects])

@@ -203,8 +203,9 @@ class _Smoothed(Eliminated):
         main = ratio * np.bincount(series.codes, weights, series.levels) + 1 / left
         main[:-1] += (across * across / left)[1:]
         self.ratio, self.main, self.beside = ratio, main, (-across / left)[1:]
-        self.pivots, multipliers, _ = lapack.dpttrf(main, self.beside)
-        self.solve = lambda sums: ratio * lapack.dpttrs(self.pivots, multipliers, sums)[0]
+        pivots, multipliers, _ = lapack.dpttrf(main, self.beside)
+        self.pivots = pivots
+        self.solve = lambda sums: ratio * lapack.dpttrs(pivots, multipliers, sums)[0]
         self.log_det += float(np.log(self.pivots * left).sum())
 
     def diagonal(self) -> Floats | None:

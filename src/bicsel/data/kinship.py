@@ -10,8 +10,9 @@ import numpy as np
 from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.source import Source
+from bicsel.io.text import require_numbers
 from bicsel.io.vectors import Labels, as_array, as_labels, as_text, is_frame_or_series, label_text
-from bicsel.support import Floats, Ints, memory, parallel
+from bicsel.support import Floats, Ints, memory, parallel, read_bytes
 
 MOST_ROWS = 15_000  # each fit of the variance factors the matrix some ten times, which here takes minutes
 MARKERS = 20_000  # evenly spaced; more change the matrix by less than its own sampling error
@@ -84,22 +85,24 @@ def _unpacked(given: Any) -> tuple[list[str] | None, np.ndarray]:
 
 
 def _read(path: Path) -> tuple[list[str] | None, np.ndarray]:
-    """numpy's file, or text. PLINK lists the samples beside it in a file that ends in .id."""
+    """With no header, or with the labels for one. PLINK lists the samples beside it in a file that ends in .id."""
+    from bicsel.io.formats.options import FileOptions
+    from bicsel.io.formats.reader import File
+
     if not path.is_file():
         raise InputError(
             f"Cannot read the kinship file {path}: there is no such file. To make one from X, give 'auto'."
         )
-    try:
-        if path.suffix.lower() == ".npy":
-            return None, np.load(path, mmap_mode="r")
-        ids, delimiter = path.with_name(path.name + ".id"), "," if ".csv" in path.name.lower() else None
-        lines = ids.read_text("utf-8-sig").splitlines() if ids.is_file() else []
-        labels = [line.split()[-1] for line in lines if line.strip() and line[0] != "#"] or None
-        return labels, np.loadtxt(path, delimiter=delimiter, ndmin=2, encoding="utf-8-sig")
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(
-            f"Cannot read the kinship file {path}: {error} It must hold a square matrix of numbers, with no header."
-        ) from None
+    ids, is_text = path.with_name(path.name + ".id"), File(path, FileOptions()).format in ("csv", "excel")
+    lines = read_bytes(ids).decode("utf-8-sig", "replace").splitlines() if ids.is_file() else []
+    labels = [line.split()[-1] for line in lines if line.strip() and line[0] != "#"] or None
+    source = File(path, FileOptions(header_row=0 if is_text else None)).open()
+    if is_text and (source.rows != len(source.names) or isinstance(source.column(source.rows - 1), Labels)):
+        source = File(path, FileOptions()).open()
+        labels = labels or [*map(label_text, source.names[-source.rows :])]
+    indices = range(len(source.names))[len(source.names) == source.rows + 1 and 0 in source.irregular() :]
+    columns = (require_numbers(source.column(at), f"Column {at + 1} of the kinship file {path}") for at in indices)
+    return labels, np.array(list(columns)).T
 
 
 def _places(labels: list[str] | None, size: int, source: Source) -> Ints:
