@@ -59,11 +59,8 @@ def peer(data: pl.DataFrame, response: str, family: str, fold_of: np.ndarray) ->
 def compare(path: Path) -> dict[str, str]:
     response, family = DATA[path.name]
     data = pl.read_csv(path, infer_schema_length=None).drop("train", strict=False)
-    fold_of = np.random.default_rng(0).permutation(len(data)) % FOLDS
-    ours = [
-        bicsel.evaluate(data, response, family=family, criterion=criterion, folds=FOLDS, clusters=fold_of)
-        for criterion in ("auto", "cv")
-    ]
+    ours = [bicsel.evaluate(data, response, family=family, criterion=name, folds=FOLDS) for name in ("auto", "cv")]
+    fold_of = ours[0].fold_of - 1
     measure = {"gaussian": "mse", "binomial": "log_loss", "poisson": "deviance", "cox": "concordance"}[family]
 
     def cell(loss: float, size: float | None = None) -> str:

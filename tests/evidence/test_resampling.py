@@ -8,7 +8,6 @@ from sklearn.metrics import log_loss, mean_poisson_deviance, mean_squared_error,
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import bicsel
-from bicsel.data import Rows
 from bicsel.families.concordance import concordant_pairs
 
 
@@ -23,8 +22,7 @@ from bicsel.families.concordance import concordant_pairs
 def test_a_fixed_model_has_the_held_out_error_of_scikit_learn(clinic, family, measure, peer, loss):
     X, y = clinic[0][["dose", "age"]], clinic[1][family]
     found = bicsel.evaluate(X, y, family=family, keep="*", folds=5)
-    strata = (y == y.max()) * 1.0 if family == "binomial" else None
-    folds = Rows(300).split([0.2] * 5, np.random.default_rng(0), strata).argmax(axis=0)
+    folds = found.fold_of - 1
     method = "predict_proba" if family == "binomial" else "predict"
     predicted = cross_val_predict(peer, X, y, cv=PredefinedSplit(folds), method=method)
     assert found.metrics[measure] == pytest.approx(loss(y, predicted), rel=1e-5)

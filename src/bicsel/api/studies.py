@@ -39,12 +39,13 @@ def evaluate(X: Any, y: Any, *, folds: int = 10, repeats: int = 1, seed: int = 0
     require_count("folds", folds, 2)
     require_count("repeats", repeats, 1)
     study = _study(X, y, options, seed)
-    (table, by_fold, unseen), library = held_out_errors(study, folds, repeats, seed), study.table.library
+    (table, by_fold, unseen, fold_of), library = held_out_errors(study, folds, repeats, seed), study.table.library
     metrics, baseline = (dict(zip(table["measure"], table[part], strict=True)) for part in ("model", "baseline"))
     explained = 1 - table["model"][0] / table["baseline"][0] if table["baseline"][0] > 0 else 0.0
     return Evaluation(
         to_frame(table, library), to_frame(by_fold, library), metrics, baseline, explained,
         float(by_fold["size"].mean()), unseen, study.family.words.explained is not None, how_held_out(study),
+        fold_of,
     )  # fmt: skip
 
 

@@ -17,7 +17,7 @@ from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
 from bicsel.model.prediction import on_table
 from bicsel.options.options import Options
-from bicsel.support import Columns, changed
+from bicsel.support import Columns, Ints, changed
 
 
 class _Fold(NamedTuple):
@@ -27,8 +27,8 @@ class _Fold(NamedTuple):
     unseen: Counter[str]
 
 
-def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[Columns, Columns, dict[str, int]]:
-    """A table by measure, a table by fold, and by factor the held-out rows whose level the training rows lacked."""
+def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[Columns, Columns, dict[str, int], Ints]:
+    """A table by measure and one by fold; by factor, the held-out rows with a new level; and each row's fold."""
     random = np.random.default_rng(seed)
     rows = study.table.rows
     repeats = 1 if rows.are_forecast else repeats  # nothing is random about folds in time
@@ -48,7 +48,9 @@ def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[
         for column, value in zip(table.values(), (name, *means.tolist(), float(error)), strict=True):
             column.append(value)
     by_fold["terms"] = [", ".join(fold.terms) for fold in results]
-    return table, by_fold, dict(sum((fold.unseen for fold in results), Counter[str]()))
+    fold_of, shares = np.zeros(rows.read, np.int64), np.array([fold.held for fold in held[:folds]])
+    fold_of[rows.original] = (shares.argmax(axis=0) + 1) * shares.any(axis=0)
+    return table, by_fold, dict(sum((fold.unseen for fold in results), Counter[str]())), fold_of
 
 
 def how_held_out(study: Study) -> tuple[str, ...]:

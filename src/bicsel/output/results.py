@@ -53,6 +53,7 @@ class Evaluation(Readable):
     unseen: dict[str, int]  # by factor: the held-out rows whose level the training rows lacked
     explains: bool = True  # whether `explained` means much in this family
     notes: tuple[str, ...] = ()  # on dependent rows
+    fold_of: Any = None  # by row of the input: the fold, from 1, that first held it out; 0 if none did
 
     def __str__(self) -> str:
         lines = [f"Held-out error over {len(self.folds)} folds, each with its own selection", ""]
