@@ -45,9 +45,12 @@ def proposed(problem: Problem, fit: Fit | None, base: Floats | None = None) -> T
     `base` has the base model's innovations, where it has a covariance of its own.
     """
     table = problem.terms.table
+    # A factor of many levels goes first, since every search is slow while it is a candidate.
+    if is_worth_a_closer_look(problem, fit, base) and (found := Inspection(problem, fit, base).best()) is not None:
+        return found
     if fit is None and table.rows.count <= MOST_ROWS and are_related(problem):
         return _with(table, "kinship", kinship=from_markers(table), kinship_is_made=True)
-    return Inspection(problem, fit, base).best() if is_worth_a_closer_look(problem, fit, base) else None
+    return None
 
 
 def are_related(problem: Problem) -> bool:

@@ -174,9 +174,11 @@ class DependentSearch:
         return self.result.scoring.score_fit(fit) + settled.cost - anchor.cost - held * self.efficiency
 
     def settle(self, search: Search, quick: Search, earlier: Model = BASE_MODEL) -> None:
-        """The `quick` search serves under the base model's covariance. `earlier` is one more model to try."""
+        """The `quick` search serves on the way. `earlier` is one more model to try."""
         for turn in range(EFFORT.covariance_rounds):
-            self.result = result = self.search_by(quick if (is_first := not (turn or self.best.model)) else search)
+            # Most selections are settled by the first search under a winner's covariance. Where not, more will follow.
+            is_passing = not (turn or self.best.model) or (turn > 1 and not self._is_near_anchor())
+            self.result = result = self.search_by(quick if is_passing else search)
             self.working, before = WorkingSet(result.problem, result.quadratic), self.best
             self.working.fits[result.fit.model] = result.fit
             self.working.add(np.array([*self.best.model.terms, *earlier.terms], np.int64))
@@ -195,7 +197,7 @@ class DependentSearch:
             if self.best is not self.extended:
                 self.best = self.extended = self._extended(plain := self.best)
                 self.seen = self.seen if self.best is plain else {self.best.model}
-            if self.rules.watch.expired() or (self._is_near_anchor() and (quick is search or not is_first)):
+            if self.rules.watch.expired() or (self._is_near_anchor() and (quick is search or not is_passing)):
                 break
         if self.best.model != result.fit.model and not result.candidates.in_order:
             fit = self.working.refit(self.best.model, EXACT)
