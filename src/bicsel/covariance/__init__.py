@@ -4,6 +4,6 @@
 """
 
 from bicsel.covariance.columns import Columns
-from bicsel.covariance.fitting import ROUGH, TIGHT, CovarianceFit, Start, cold_start, fit_covariance
+from bicsel.covariance.fitting import HELD, ROUGH, TIGHT, CovarianceFit, Start, cold_start, fit_covariance
 from bicsel.covariance.structure import Covariance
 from bicsel.covariance.whitened import Whitened

@@ -19,6 +19,7 @@ from bicsel.families.base import Derivatives, Family
 from bicsel.support import Floats, changed
 
 ROUGH, TIGHT = 0.1, 1e-6  # the fall in deviance that a last round may promise: for a score, for the estimates
+HELD = 1.0  # the same for a first trial of another law, in which the covariance's parameters stay as they are
 FLAT = 1e-9  # of the mean curvature; a row with less gets that much, so that its working response stays finite
 
 
@@ -137,7 +138,7 @@ class _Fitter:
 
     def improve_parameters(self, tolerance: float) -> float:
         """Returns about how much is still to gain after this step: little, if it was short."""
-        if not (covariance := self.covariance).values:
+        if not (covariance := self.covariance).values or tolerance == HELD:
             return 0.0
         before = None if tolerance == TIGHT else covariance.curvature_near  # an old one would bias the slope
         values, promise, known = newton_step(self.height, covariance.values, covariance.parameters, before)

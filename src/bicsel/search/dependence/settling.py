@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.covariance import ROUGH, TIGHT, Covariance, CovarianceFit, Start, Whitened, cold_start, fit_covariance
+from bicsel.covariance import HELD, ROUGH, TIGHT, Covariance, CovarianceFit, Start, Whitened, cold_start, fit_covariance
 from bicsel.covariance.extensions import Residuals, in_clusters, in_time
 from bicsel.covariance.structure import Dispersion
 from bicsel.criteria import Criterion
@@ -121,7 +121,12 @@ class DependentSearch:
         if is_normal and np.square(np.square(residuals.innovations)).mean() > 3 + math.sqrt(
             24 * self.price / law.total
         ):
-            yield from ((covariance, other) for other in law.rivals(lean_of(residuals.innovations, self.price)))
+            for other in law.rivals(lean_of(residuals.innovations, self.price)):
+                if (
+                    other.is_quadratic
+                    or self._under(settled, covariance, other, HELD).cost < settled.cost + self.price / 2
+                ):
+                    yield covariance, other
         if rules.extends and len(problem.candidates) and covariance.efficiency == 1:
             time = table.rows.time
             has_trend = time is not None and time.position is not None and time.position in table.number_positions
@@ -285,7 +290,7 @@ class DependentSearch:
         if not family.holds_noise and not law.fits_noise:
             return result
         if result.proven or result.gap is not None:
-            reason = result.stop_reason + HELD * bool(len(result.problem.candidates))
+            reason = result.stop_reason + _WITH_HELD * bool(len(result.problem.candidates))
             result = result._replace(proven=not len(result.problem.candidates), gap=None, stop_reason=reason)
         if result.refit is not None or result.scoring.is_exact(result.fit.deviance):  # those coefficients stand
             return result
@@ -310,7 +315,7 @@ class DependentSearch:
 
 
 OWN_COVARIANCE = "no near miss scores better under a covariance of its own"
-HELD = ", with the covariance held"
+_WITH_HELD = ", with the covariance held"
 
 
 def _restricted(squares: float, spare: float) -> float:
