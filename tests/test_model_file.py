@@ -89,3 +89,13 @@ def test_a_truncated_file_is_refused(length, message, tmp_path):
     (tmp_path / "model.json").write_bytes((VERSION_1 / "linear.json").read_bytes()[:length])
     with pytest.raises(InputError, match=message):
         bicsel.load(tmp_path / "model.json")
+
+
+def test_a_version_2_file_predicts_as_the_manual_says():
+    path = VERSION_1.with_name("version_2") / "effects.json"
+    model = json.loads(path.read_text())["record"]["model"]
+    (ward, shift), (slope,) = model["effects"], model["terms"][0]["columns"][0]["coef"]
+    eta = model["intercept"] + slope + shift["values"][shift["levels"].index("night")]
+    expected = np.exp([eta + ward["values"][ward["levels"].index("w2")], eta + ward["variance"] / 2])
+    found = bicsel.load(path).predict({"x": [1.0, 1.0], "ward": ["w2", "new"], "shift": ["night", "night"]})
+    assert found == pytest.approx(expected)

@@ -43,6 +43,10 @@ class Fit(NamedTuple):
         quadratic, units = self.quadratic, np.eye(len(self.coef))[np.flatnonzero(self.coef)]
         return quadratic.linear_predictor(units, -(units @ quadratic.cross.T) @ quadratic.base_root.T)
 
+    def owners(self) -> Ints:
+        """The term of each of `columns`."""
+        return np.repeat(self.quadratic.terms, self.quadratic.widths)[self.coef != 0]
+
     def strengths(self) -> Floats:
         """Per term, the sum of what dropping each of its columns would add to the quadratic."""
         live, z = np.flatnonzero(self.coef), np.zeros((1, len(self.coef)))

@@ -10,15 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.covariance import HELD, ROUGH, TIGHT, Covariance, CovarianceFit, Start, Whitened, cold_start, fit_covariance
-from bicsel.covariance.extensions import Residuals, in_clusters, in_time
-from bicsel.covariance.structure import Dispersion
+from bicsel.covariance.extensions import Residuals
 from bicsel.criteria import Criterion
 from bicsel.effort import EFFORT
 from bicsel.engine import BASE_MODEL, EXACT, Fit, Model, Models, Problem, WorkingSet, base_beyond_absorbed, whitened
 from bicsel.families.base import Family
-from bicsel.search.noise import Search, lean_of
+from bicsel.search.dependence.offers import (
+    Offer,
+    other_laws,
+    plainer,
+    single_columns,
+    with_dispersion,
+    with_further_parts,
+)
+from bicsel.search.noise import Search
 from bicsel.search.result import Candidates, Estimate, SearchResult
 from bicsel.support import Floats, Watch, changed
+
+OWN_COVARIANCE = "no near miss scores better under a covariance of its own"
+_WITH_HELD = ", with the covariance held"
 
 
 class Rules(NamedTuple):
@@ -104,47 +114,24 @@ class DependentSearch:
             settled = rival
         return settled
 
-    def _offers(self, settled: Settled) -> Iterator[tuple[Covariance, Family]]:
+    def _offers(self, settled: Settled) -> Iterator[Offer]:
         fit, problem, rules = settled.fit, self.problem, self.rules
-        covariance, law, table = fit.covariance, fit.law, problem.terms.table
-        if not rules.criterion.calibrates or (law.has_scale and fit.deviance < 1e-20 * problem.null_deviance):
+        if not rules.criterion.calibrates or (fit.law.has_scale and fit.deviance < 1e-20 * problem.null_deviance):
             return
-        for part in covariance.parts:
-            if part.is_optional and covariance.of(part)[0] < min(math.sqrt(4 * self.price / part.pieces([])), 2):
-                yield covariance.without(part), law.plain if part is covariance.dispersion else law
-        if law.has_scale and law.fits_noise:
-            yield covariance, law.plain
-        residuals = Residuals(fit)
-        if problem.family.fits_noise and covariance.dispersion is None and residuals.are_overdispersed(self.price):
-            yield covariance.with_parts([*covariance.parts, Dispersion(problem.family, covariance.curvature)]), law
-        is_normal = rules.has_laws and law.has_scale and not law.fits_noise and len(problem.candidates)
-        if is_normal and np.square(np.square(residuals.innovations)).mean() > 3 + math.sqrt(
-            24 * self.price / law.total
-        ):
-            for other in law.rivals(lean_of(residuals.innovations, self.price)):
-                if (
-                    other.is_quadratic
-                    or self._under(settled, covariance, other, HELD).cost < settled.cost + self.price / 2
-                ):
-                    yield covariance, other
-        if rules.extends and len(problem.candidates) and covariance.efficiency == 1:
-            time = table.rows.time
-            has_trend = time is not None and time.position is not None and time.position in table.number_positions
-            others = [*in_time(residuals, self.price, has_trend, not settled.model)]
-            if self.has_slopes and (columns := self._sloped(settled)):
-                others += in_clusters(residuals, self.price, list(columns), np.array(list(columns.values())))
-            yield from ((other, law) for other in others)
-
-    def _sloped(self, settled: Settled) -> dict[str, Floats]:
-        """The columns whose slopes may differ between clusters: time, and the model's single ones."""
-        terms, time, fit = self.problem.terms, self.problem.terms.table.rows.time, settled.terms_fit
-        columns = {} if time is None else {time.name or "time": time.values}
-        if fit is not None:
-            owners = np.repeat(fit.quadratic.terms, fit.quadratic.widths)[fit.coef != 0].tolist()
-            for term, values in zip(owners, settled.block[self.base.rank :], strict=True):
-                if owners.count(term) == 1:
-                    columns[terms.name(term)] = values * _unit_of(fit, term)
-        return columns
+        residuals, has_choice = Residuals(fit), len(problem.candidates) > 0
+        yield from plainer(fit, self.price)
+        yield from with_dispersion(residuals, problem.family, self.price)
+        for law in other_laws(residuals, self.price) if rules.has_laws and has_choice else ():
+            # Most lose, and a first trial shows that at a fraction of the cost.
+            if law.is_quadratic or self._under(settled, fit.covariance, law, HELD).cost < settled.cost + self.price / 2:
+                yield fit.covariance, law
+        if rules.extends and has_choice and fit.covariance.efficiency == 1:
+            sloped = (
+                single_columns(problem.terms, settled.terms_fit, settled.block[self.base.rank :])
+                if self.has_slopes
+                else {}
+            )
+            yield from with_further_parts(residuals, problem.terms.table, self.price, not settled.model, sloped)
 
     def start_at(self, fit: Fit, family: Family) -> None:
         """From a model that is likely to be nearer to the winner than the base model is."""
@@ -303,7 +290,7 @@ class DependentSearch:
         working.add(result.fit.quadratic.terms)
         fit = working.refit(result.fit.model, EXACT)._replace(converged=own.converged)
         if own.escape is not None:
-            owners = np.repeat(result.fit.quadratic.terms, result.fit.quadratic.widths)[result.fit.coef != 0]
+            owners = result.fit.owners()
             lengths = np.abs(own.escape[self.base.rank :])
             fit = fit._replace(separating=np.unique(owners[lengths > 0.05 * np.abs(own.escape).max()]))
         if not own.law.is_quadratic:  # the quadratic would only guess at it
@@ -314,22 +301,12 @@ class DependentSearch:
         return result._replace(estimate=Estimate(problem, fit, fit))
 
 
-OWN_COVARIANCE = "no near miss scores better under a covariance of its own"
-_WITH_HELD = ", with the covariance held"
-
-
 def _restricted(squares: float, spare: float) -> float:
     return spare * math.log(2 * math.pi * math.e * max(squares, 1e-300) / spare)
 
 
 def _widened(result: SearchResult, working: WorkingSet) -> Models:
     return Models(working.quadratic.terms, working.quadratic.sizes_of(result.candidates.models))
-
-
-def _unit_of(fit: Fit, term: int) -> float:
-    """What turns a single standardized column back into the user's units."""
-    scaling = fit.quadratic.objective.scaling
-    return 1 / (float(scaling.factors[scaling.cells[term]]) or 1)
 
 
 def _at_innovations(fit: CovarianceFit) -> Floats:

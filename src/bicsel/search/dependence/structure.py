@@ -22,6 +22,7 @@ from bicsel.search.weights import with_best_variances
 from bicsel.support import Watch, changed, parallel
 
 Searcher = Callable[[Options, str | Penalty], Search]
+NO_TAILS = Tails(0.0, 0.0, np.empty(0))
 
 
 class Structured:
@@ -64,7 +65,6 @@ class Structured:
 
     def _settled(self, problem: Problem, charge: float, earlier: Model = BASE_MODEL) -> DependentSearch:
         search, tried = self.searcher(self.pilot, self.method), list[DependentSearch]()
-
         quick = self.searcher(self.pilot, QUICK) if self.method == "auto" else search
 
         def settle(problem: Problem) -> SearchResult:
@@ -78,7 +78,10 @@ class Structured:
         family = problem.family
         is_weighted = self.options.score_by.calibrates and family.is_quadratic and family.rows.weights is not None
         with parallel.using(parallel.allowed()):  # even a tiny fit, since two libraries' idle threads would fight
-            _ = with_best_variances(problem, settle) if is_weighted else settle(problem)
+            if is_weighted:
+                with_best_variances(problem, settle)
+            else:
+                settle(problem)
         return tried[-1]
 
     def _without_own_regions(self, found: DependentSearch, charge: float) -> DependentSearch:
@@ -124,9 +127,6 @@ class Structured:
         found = self._settled(posed, charge, earlier)
         plainer = partial(_without_new, problem.terms.table.rows)
         return found if found.gain_over(plainer, earlier) > price else None
-
-
-NO_TAILS = Tails(0.0, 0.0, np.empty(0))
 
 
 def _in_terms_of(problem: Problem, result: SearchResult) -> Model:
