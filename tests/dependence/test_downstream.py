@@ -12,6 +12,7 @@ import bicsel
 from bicsel.cli import main
 from bicsel.data import Rows, Time
 from bicsel.errors import PredictionWarning
+from bicsel.inference.candidates import coefficient_paths
 from bicsel.model.storage import schema
 
 
@@ -108,3 +109,10 @@ def test_the_command_and_the_estimators(schools, tmp_path, monkeypatch, capsys):
     assert pd.read_csv("p.csv").prediction.to_numpy() == pytest.approx(
         estimator.predict(table.drop(columns="y")), abs=1e-4
     )
+
+
+def test_the_path_shows_effects_of_one_standard_deviation(walks):
+    table = walks()
+    found = bicsel.select(table, "y", time="month")
+    steps, effects, names = coefficient_paths(found._result)
+    assert effects[steps["selected"], names.index("x0")] == pytest.approx(found.coef["x0"] * table.x0.std(), rel=0.02)

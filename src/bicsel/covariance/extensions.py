@@ -19,6 +19,8 @@ from bicsel.effort import EFFORT
 from bicsel.kernels.dependence import TRANSPOSED
 from bicsel.support import Floats, Ints
 
+_SHOCKS = "effect of each time"
+
 
 class Residuals:
     """Of one fit: the `errors` beyond the effects, their `innovations`, and the `scores` M (z - eta)."""
@@ -68,8 +70,8 @@ def in_time(residuals: Residuals, price: float, has_trend: bool, at_base: bool) 
     steps = timeline.steps.astype(np.int64)
     sums, counts = np.bincount(steps, residuals.innovations), np.bincount(steps)
     is_panel = timeline.series.any() and len(steps) > 2 * len(counts)
-    if is_panel and "time" not in names and _level_gain(sums, counts) > price:
-        yield _with(covariance, covariance.effect("time", np.unique(steps, return_inverse=True)[1]))
+    if is_panel and _SHOCKS not in names and _level_gain(sums, counts) > price:
+        yield _with(covariance, covariance.effect(_SHOCKS, np.unique(steps, return_inverse=True)[1]))
     if not any(name.startswith("season") for name in names) and (period := _season(sums, counts, price)):
         yield _with(covariance, covariance.effect(f"season of {period}", steps % period))
     series = covariance.series

@@ -100,4 +100,8 @@ def coefficient_paths(result: SearchResult) -> tuple[Columns, Floats, list[str]]
     effects = np.where(is_line.all(axis=0), coef[:, quadratic.starts[:-1]], lengths)
     used = np.flatnonzero(effects.any(axis=0))
     names = [problem.terms.name(term) for term in quadratic.terms[used].tolist()]
-    return steps, effects[:, used] * (problem.unit / math.sqrt(problem.family.total)), names
+    # Among dependent rows a column is standardized under their precision, and not by its own deviation.
+    plain, cells = problem.unwhitened or problem, problem.scaling.cells[quadratic.terms[used]]
+    own, usual = problem.scaling.factors[cells], plain.scaling.factors[cells]
+    units = np.divide(own, usual, out=np.ones(len(used)), where=(own > 0) & (usual > 0)) * plain.unit
+    return steps, effects[:, used] * units / math.sqrt(problem.family.total), names

@@ -34,7 +34,7 @@ def _sentences(dependence: Dependence, found: dict[str, float], scale: str | Non
         more = f", and further memory at lag{'s' * (len(lags) > 1)} {', '.join(lags)}" if lags else ""
         yield f"{subject} runs on over {where}, with an autocorrelation of {found['autocorrelation']:.3g}{more}."
     if others := [key[9:-1] for key in found if key.startswith("variance[")]:
-        yield f"The model also allows for a random {'; '.join(others)}."
+        yield f"The model also allows for a random {', and a random '.join(others)}."
     if "variance" in found:
         yield f"The rest of the noise has a standard deviation of {found['variance'] ** 0.5:.3g}."
     elif scale and (dependence.clusters or dependence.kinship or dependence.time is not None):

@@ -1,7 +1,7 @@
 """The quick look for dependence that nobody named. It must cost independent rows next to nothing."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bicsel.data import Table, is_nested
 from bicsel.design.base import ranges
 from bicsel.effort import EFFORT
 from bicsel.engine import Fit, Problem
+from bicsel.families.base import Family
 from bicsel.kernels.repeats import CLUSTERED, FEWEST, LEVELS, SERIAL, repeat_gains
 from bicsel.support import Floats, Ints
 
@@ -51,6 +52,8 @@ def is_worth_a_closer_look(problem: Problem, fit: Fit | None, base: Floats | Non
         return True
     if (table.keep or table.rows.are_dependent) and _may_be_panel(table, look, gains[:-1, LEVELS]):
         return True
+    if not table.named:
+        return False
     orders = (look.block[at].argsort(kind="stable") for at in time_like(problem, look))
     return any(gains_of(look.block[:0], look.residuals[:, order])[-1, SERIAL] > level for order in orders)
 
@@ -113,10 +116,7 @@ def look_at(problem: Problem, fit: Fit | None, base: Floats | None, most_rows: i
     if fit is not None and is_local:
         etas = np.array([problem.null.base_coef, fit.base_coef]).dot(problem.base.free[:, rows])
         etas[1] += fit.quadratic.to_raw(fit.coef).dot(block[len(found) :])
-        weights, offset, y = (
-            None if each is None else each[..., rows] for each in (family.weights, family.offset, family.y)
-        )
-        residuals = [family.at(eta if offset is None else eta + offset, y, weights).residual for eta in etas]  # type: ignore[arg-type]
+        residuals = _scores_at(family, etas, rows)
     else:
         residuals = [(family.innovations(problem.null.base_coef @ problem.base.free) if base is None else base)[rows]]
         residuals += [] if fit is None else [family.innovations(fit.linear_predictor())[rows]]
@@ -126,7 +126,16 @@ def look_at(problem: Problem, fit: Fit | None, base: Floats | None, most_rows: i
         order="C",
     )
     keys = np.ascontiguousarray(family.independent.row_keys()[rows])
-    return Look([*labels, *found], len(labels), len(labels) + len(chosen), block, np.array(residuals), keys, rows)
+    return Look([*labels, *found], len(labels), len(labels) + len(chosen), block, np.asarray(residuals), keys, rows)
+
+
+def _scores_at(family: Family, etas: Floats, rows: slice | Ints) -> Any:
+    y, weights = family.y[..., rows], None if family.weights is None else family.weights[rows]
+    if family.is_quadratic and weights is None:
+        return np.subtract(y, etas, out=etas)
+    return [
+        family.at(eta, y, weights).residual for eta in (etas if family.offset is None else etas + family.offset[rows])
+    ]
 
 
 def _sample(problem: Problem, columns: Ints, count: int) -> tuple[Floats, Ints]:
