@@ -55,7 +55,7 @@ class Effect(Variance):
     def belongs_to(self, rows: Rows) -> bool:
         if self.within is None:
             return rows.time is not None
-        return any(each.name == self.within for each in (*rows.clusters, *rows.absorbed))
+        return any(each.name == self.within for each in rows.groupings)
 
     def pieces(self, values: list[float]) -> float:
         return self.levels if self.parameters else math.inf

@@ -32,14 +32,13 @@ class Residuals:
         own = hessian.innovations(self.errors)[0]
         own = own if hessian.weights is None else own * np.sqrt(hessian.weights)
         self.innovations = own / (math.sqrt(own @ own / len(own)) or 1)
-        spare = max(len(own) - fit.covariance.absorbed_df - len(fit.gram), 1)
-        self.variance = max(float(self.scores @ errors[0]) / spare, 1e-300) if fit.law.has_scale else 1.0
+        self.spare = max(len(own) - fit.covariance.absorbed_df - len(fit.gram), 1)
+        self.squares = float(self.scores @ errors[0])
+        self.variance = max(self.squares / self.spare, 1e-300) if fit.law.has_scale else 1.0
 
     def are_overdispersed(self, price: float) -> bool:
         """Whether Pearson's statistic is clearly over what is expected of it."""
-        squares = float(self.scores @ (self.fit.z - self.fit.fixed))
-        spare = max(len(self.scores) - self.fit.covariance.absorbed_df - len(self.fit.gram), 1)
-        return squares > spare + math.sqrt(price * spare / 2)
+        return self.squares > self.spare + math.sqrt(price * self.spare / 2)
 
     def gains(self, columns: Floats, loads: Floats, codes: Ints, levels: int) -> Floats:
         """About what a slope for each level would gain, in each column. `loads` are their products with M."""

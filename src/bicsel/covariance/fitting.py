@@ -156,7 +156,7 @@ class _Fitter:
                 (share.by_row[0] for share in precision.fitted((working.z - fixed)[None])), np.zeros(len(fixed))
             )
             size = self._move(working, step, shared - self.shared) / (deviance / self.spare if law.has_scale else 1)
-            deviance += 0 if law.has_scale else precision.log_det - precision.absorbed_log_det
+            deviance += 0 if law.has_scale else precision.random_log_det
             self._find_slope(working, precision)
         z = working.z if tilt is None else working.z - tilt
         self.fit = CovarianceFit(

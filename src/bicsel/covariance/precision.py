@@ -61,6 +61,10 @@ class Precision(ABC):
     absorbed_log_det = 0.0  # the share of that which belongs to absorbed factors
     is_dear = False  # whether a product costs far more than a look at each row
 
+    @property
+    def random_log_det(self) -> float:
+        return self.log_det - self.absorbed_log_det
+
     @abstractmethod
     def times(self, block: Floats) -> Floats:
         """Each row of `block`, times M."""

@@ -14,7 +14,7 @@ from bicsel.io.source import Source
 from bicsel.io.text import interpret
 from bicsel.io.vectors import Labels, as_floats, as_labels, as_text, is_frame_or_series, is_missing
 from bicsel.options.options import Options
-from bicsel.support import Flags, Ints
+from bicsel.support import Flags, Ints, row_name
 
 _MOST_FACTORS = 10  # in one option; a longer list is a vector
 
@@ -44,7 +44,7 @@ class NamedDependence:
         for name, gaps in self.gaps.items():
             for row in np.flatnonzero(gaps & eligible)[: not may_drop]:
                 raise InputError(
-                    f"{name!r} is missing in row {row + 1:,}. Give every row one, or choose missing='drop'."
+                    f"{name!r} is missing in {row_name(row)}. Give every row one, or choose missing='drop'."
                 )
         for each in self.clusters:
             if not np.ptp(each.labels.codes[eligible]):

@@ -59,6 +59,11 @@ class Rows:
         return np.arange(self.count) if self.used is None else np.flatnonzero(self.used)
 
     @property
+    def groupings(self) -> tuple[Grouping, ...]:
+        """Those whose levels have effects."""
+        return *self.clusters, *self.absorbed
+
+    @property
     def are_dependent(self) -> bool:
         return bool(self.clusters or self.absorbed or self.time) or self.kinship is not None
 

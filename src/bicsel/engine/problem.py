@@ -29,7 +29,7 @@ class Problem:
 
     def __init__(self, terms: Terms, family: Family) -> None:
         self.terms, self.family, self.design, table = terms, family, terms.design, terms.table
-        self.kept = kept = terms.kept
+        kept = terms.kept
         vectors = len(table.factors) + len(table.keep) + (family.weights is not None) + (family.offset is not None)
         memory.require_vectors(self.design.rows, terms.count, (28 if family.is_quadratic else 140) + 10 * vectors)
         self.base = BaseModel(self.design, self.design.columns_of(kept.nonzero()[0]), family)

@@ -23,7 +23,7 @@ def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ..
     # Only a link that bends makes the mean depend on a variance.
     variances: dict[Part, float] = {p: p.row_variance(covariance.of(p)) * (not family.has_scale) for p in random}
     found, level = list[LevelEffects](), 0.0
-    for at, grouping in enumerate((*rows.clusters, *rows.absorbed)):
+    for at, grouping in enumerate(rows.groupings):
         head = grouping.name, grouping.position, at >= len(rows.clusters)
         if (share := shares.get(id(grouping))) is None or share.by_level is None:
             found.append(LevelEffects(*head))

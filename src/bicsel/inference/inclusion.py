@@ -55,7 +55,7 @@ def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int 
     shares, errors = np.zeros((2, problem.terms.count))
     shares[space.quadratic.terms], errors[space.quadratic.terms] = posterior.shares.clip(0, 1), posterior.errors
     tail.share_out(shares, errors)
-    shares[problem.kept] = 1
+    shares[problem.terms.kept] = 1
     for term, copies in problem.aliases.items():  # the data cannot tell copies apart, so they split one probability
         for values in (shares, errors):
             values[[term, *copies]] = values[term] / (1 + len(copies))

@@ -19,7 +19,7 @@ class Layout:
     def __init__(self, problem: Problem, fit: Fit) -> None:
         terms, design, base, quadratic = problem.terms, problem.design, problem.base, fit.quadratic
         self.problem, self.fit = problem, fit
-        kept = np.flatnonzero(problem.kept).tolist()
+        kept = np.flatnonzero(problem.terms.kept).tolist()
         sizes = dict(fit.model) | {term: int(design.starts[term + 1] - design.starts[term]) for term in kept}
         for term in sizes:  # a curve with one df is a straight line, and is stored as one
             if problem.ranks[term] == 1 and terms.shape(term, 1) == "linear":
@@ -130,7 +130,7 @@ class Layout:
     def _term(self, term: int, coef: Floats, means: Floats) -> Term:
         problem, terms, table = self.problem, self.problem.terms, self.problem.terms.table
         first = problem.design.starts[term]
-        if problem.kept[term]:
+        if problem.terms.kept[term]:
             df = int(np.isin(np.arange(first, first + len(coef)), problem.base.columns).sum())
         else:
             df = int(problem.scaling.alive[first : first + len(coef)].sum())

@@ -92,14 +92,14 @@ def _on_fit(result: SearchResult) -> Iterator[str]:
     elif scoring.is_exact(fit.deviance):
         yield "This is an exact fit: the residuals are rounding error, and the smallest such model wins."
     if fit.separating is not None:
-        culprits = _named(result, fit.separating if len(fit.separating) else np.flatnonzero(problem.kept))
+        culprits = _named(result, fit.separating if len(fit.separating) else np.flatnonzero(problem.terms.kept))
         yield (
             f"The likelihood has no finite maximum (separation), because of {culprits or 'the intercept'}. "
             "The estimates are Firth's, which are finite."
         )
     elif result.refit is not None and problem.base_separates:
         yield (
-            f"The kept terms separate the data: {_named(result, np.flatnonzero(problem.kept))}. Their estimates are "
+            f"The kept terms separate the data: {_named(result, np.flatnonzero(problem.terms.kept))}. Their estimates are "
             "on their way to infinity; refit=True gives Firth's, which are finite."
         )
     if not fit.converged:

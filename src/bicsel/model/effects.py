@@ -40,7 +40,7 @@ def with_effects(model: FittedModel, eta: Floats, labelled: Labelled, unseen: Co
 
 
 def in_rows(model: FittedModel, rows: Rows) -> Labelled:
-    groupings = (*rows.clusters, *rows.absorbed)
+    groupings = rows.groupings
     return ((effects, each.labels) for effects, each in zip(model.effects, groupings, strict=False) if effects.levels)
 
 

@@ -132,6 +132,10 @@ class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     noise: Noise | None = None  # None in a file that does not say
 
     @property
+    def dependence(self) -> Dependence | None:
+        return None if self.noise is None else self.noise.dependence
+
+    @property
     def explained(self) -> float:
         """The share of the base model's deviance that the selected terms remove."""
         return 1 - self.deviance / self.null_deviance if self.null_deviance > 0 else 0.0

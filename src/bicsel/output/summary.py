@@ -44,17 +44,10 @@ def _heading(record: Record) -> Iterator[str]:
     family = model.family if model.labels is None else f"{model.family} (the event is {model.labels[-1]!r})"
     rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
     whole, beyond = model.kind.words.explained, " beyond the kept terms" if kept else ""
-    beyond += (
-        " and what rows share"
-        if beyond and _is_dependent(record)
-        else " beyond what rows share" * _is_dependent(record)
-    )
+    if record.dependence:
+        beyond += " and what rows share" if kept else " beyond what rows share"
     fit = f", {record.explained:.1%} of the {whole}{beyond} explained" if whole else ""
     yield f"Family {family}, {rows} rows used{fit}"
-
-
-def _is_dependent(record: Record) -> bool:
-    return record.noise is not None and record.noise.dependence is not None
 
 
 def _table(record: Record) -> Iterator[str]:

@@ -91,6 +91,6 @@ class SearchResult(NamedTuple):
     @property
     def selected(self) -> Flags:
         """By term, kept ones included."""
-        selected = self.problem.kept.copy()
+        selected = self.problem.terms.kept.copy()
         selected[self.fit.quadratic.terms] = True
         return selected

@@ -55,7 +55,7 @@ def _look(result: SearchResult, tails: Tails) -> Iterator[Suspect]:
         yield from _far_rows(table, table.response.y.name, family.independent.numbers())
     for term in _owners(problem, result.fit.quadratic.columns[tails.columns > kurtosis]):
         yield from _in_term(problem, term)
-    for term in [*np.flatnonzero(problem.kept).tolist(), *_owners(problem, _hidden(result))]:
+    for term in [*np.flatnonzero(problem.terms.kept).tolist(), *_owners(problem, _hidden(result))]:
         yield from _in_term(problem, term)
 
 
@@ -153,10 +153,9 @@ def disagree(result: SearchResult, rival: SearchResult) -> bool:
     loss = deviance - own.deviance
     if whole.family.has_scale:
         loss = total * math.log(max(deviance, 1e-300) / max(own.deviance, rival.scoring.floor))
-    if whole.family.has_scale:
         loss += _log_det(whole) - _log_det(rest)
     return loss > (total - rest.family.total) * math.log(total) * result.scoring.sample.overstatement
 
 
 def _log_det(problem: Problem) -> float:
-    return 0.0 if (precision := problem.family.precision) is None else precision.log_det - precision.absorbed_log_det
+    return 0.0 if (precision := problem.family.precision) is None else precision.random_log_det

@@ -88,7 +88,7 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
         yield f"Selected{order}: {in_words(chosen)}."
         if whole:
             rest = " that the kept terms leave" * bool(kept)
-            rest += " beyond what rows share" * bool(record.noise and record.noise.dependence)
+            rest += " beyond what rows share" * bool(record.dependence)
             yield f"The model explains {record.explained:.0%} of the {whole}{rest} here; expect less in new rows."
     else:
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
@@ -154,7 +154,7 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
 
 
 def _covariance_method(record: Record) -> str | None:
-    if not (record.noise and (dependence := record.noise.dependence)):
+    if not (dependence := record.dependence):
         return None
     if not (dependence.clusters or dependence.kinship or dependence.time is not None):
         return None

@@ -212,7 +212,7 @@ class Inspection:
     def _labels(self, at: int) -> Labels:
         table, position = self.table, self.positions[at]
         if position < 0:
-            return (*table.rows.clusters, *table.rows.absorbed)[-1 - position].labels
+            return table.rows.groupings[-1 - position].labels
         return table.labels.get(position) or table.factors.get(position) or as_labels(table.numbers_at(position))
 
     def _is_whole(self, at: int) -> bool:
@@ -306,7 +306,5 @@ class Inspection:
         if at >= self.look.labels:
             return Time(table.names[position], table.numbers_at(position), position)
         labels = self._labels(at)
-        name = (
-            table.names[position] if position >= 0 else (*table.rows.clusters, *table.rows.absorbed)[-1 - position].name
-        )
+        name = table.names[position] if position >= 0 else table.rows.groupings[-1 - position].name
         return Time(name, np.array(labels.levels, np.float64)[labels.codes], position if position >= 0 else None)

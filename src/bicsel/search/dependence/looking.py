@@ -60,7 +60,7 @@ def is_worth_a_closer_look(problem: Problem, fit: Fit | None, base: Floats | Non
 
 def _may_be_panel(table: Table, look: Look, levels: Floats) -> bool:
     """Whether some column could be the time of units that are known, in another order than the rows'."""
-    units = [each.labels for each in (*table.rows.clusters, *table.rows.absorbed)]
+    units = [each.labels for each in table.rows.groupings]
     for unit in units + [table.factors[at] for at in table.keep if at in table.factors]:
         codes, spans = unit.codes[look.rows], len(unit.levels) * levels / table.rows.count
         if any(not is_nested(codes, values) for values in look.block[(spans >= 1) & (spans < 4)]):
@@ -154,7 +154,7 @@ def _labels(table: Table) -> dict[int, Ints]:
     """By position, the codes of the factors with the most levels, of IDs, and of the groupings that are known."""
     if not (table.factors or table.labels or table.rows.are_dependent):
         return {}
-    known = {-1 - at: each.labels for at, each in enumerate((*table.rows.clusters, *table.rows.absorbed))}
+    known = {-1 - at: each.labels for at, each in enumerate(table.rows.groupings)}
     found = [(at, each) for at, each in {**table.factors, **table.labels}.items() if len(each.levels) >= FEWEST]
     found.sort(key=lambda item: -len(item[1].levels))
     chosen = {**dict(found[: 2 * EFFORT.looked_columns]), **known}

@@ -151,7 +151,7 @@ class DependentSearch:
         family, price = problem.family, fit.covariance.price(self.price)
         base = anchor.cost + (self._measure(self.posed.null_deviance) - self._measure(fit.deviance)) * self.efficiency
         if not criterion.calibrates:
-            return (fit.precision.log_det - fit.precision.absorbed_log_det) * family.has_scale
+            return fit.precision.random_log_det * family.has_scale
         if family.has_scale:
             return base - _restricted(problem.null_deviance, family.total - problem.base.rank) * self.efficiency
         return base - problem.null_deviance * self.efficiency if family.can_saturate else price
