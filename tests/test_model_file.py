@@ -62,7 +62,7 @@ def test_a_saved_or_pickled_result_has_no_rows(tmp_path):
     [
         ("linear", "format_version", 3, "newer bicsel"),
         ("linear", "format", "other", "not a bicsel model file"),
-        ("linear", "record/model/family", "gamma", "damaged.*family"),
+        ("linear", "record/model/family", "weibull", "damaged.*family"),
         ("linear", "record/model/intercept", "nan", "intercept"),
         ("linear", "record/model/width", 0, "position"),
         ("linear", "record/model/terms/0/columns/0/coef", [1, 2], "number of coefficients"),

@@ -11,8 +11,9 @@ from scipy import sparse
 
 from bicsel import InputError
 from bicsel.errors import PredictionWarning
-from bicsel.model.prediction import contributions, expand, linear_predictor, predict, survival
+from bicsel.model.prediction import contributions, expand, linear_predictor, predict
 from bicsel.model.record import Baseline, FittedModel, Term
+from bicsel.model.survival import survival
 from bicsel.terms.recipe import Column, Spline
 
 DOSE = Column("dose", 2, (2.0,), (1.5,))

@@ -8,6 +8,7 @@ from bicsel.criteria.bayesian import BIC, EBIC, HBIC, MarginalBIC, ModifiedBIC, 
 from bicsel.criteria.predictive import AIC, CV, GCV, AICc
 from bicsel.errors import InputError
 from bicsel.options.methods import MCP, SCAD, AdaptiveLasso, Bridge, ElasticNet, Lasso, OneStepSCAD
+from bicsel.options.quantile import Quantile
 from bicsel.version import __version__
 
 if TYPE_CHECKING:
@@ -29,9 +30,9 @@ _HOMES = {
 
 __all__ = [
     "AIC", "BIC", "CV", "EBIC", "GCV", "HBIC", "MCP", "SCAD", "AICc", "AdaptiveLasso", "BICClassifier", "BICRegressor",
-    "Bridge", "ElasticNet", "InputError", "Lasso", "MarginalBIC", "ModifiedBIC", "OneStepSCAD", "Selection",
-    "SemiparametricBIC", "__version__", "effect", "evaluate", "export", "format_table", "load", "open_parquet",
-    "open_plink", "select", "stability",
+    "Bridge", "ElasticNet", "InputError", "Lasso", "MarginalBIC", "ModifiedBIC", "OneStepSCAD", "Quantile",
+    "Selection", "SemiparametricBIC", "__version__", "effect", "evaluate", "export", "format_table", "load",
+    "open_parquet", "open_plink", "select", "stability",
 ]  # fmt: skip
 
 

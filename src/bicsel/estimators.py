@@ -7,20 +7,27 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bicsel.api.select import select
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES, family_named
 from bicsel.families.binomial import Binomial
+from bicsel.families.multinomial import Multinomial
 from bicsel.io.vectors import Labels, is_frame_or_series
 from bicsel.model import prediction
 from bicsel.options.options import NAMES, Options
 from bicsel.support import Flags, Floats, require_choice, row_name
 from bicsel.terms import Number, kind_of
 
-_ROW_OPTIONS = ("weights", "counts", "offset")  # a parameter cannot follow the rows through cross-validation
+_ROW_OPTIONS = (
+    "weights",
+    "counts",
+    "offset",
+    "trials",
+    "strata",
+)  # a parameter cannot follow the rows through cross-validation
 
 
 def _parameters(*without: str, **defaults: Any) -> Any:
@@ -28,6 +35,10 @@ def _parameters(*without: str, **defaults: Any) -> Any:
     taken = [item for item in fields(Options) if item.name not in (*_ROW_OPTIONS, *without)]
     members = [(item.name, item.type, field(default=defaults.get(item.name, item.default))) for item in taken]
     return make_dataclass("Parameters", members, eq=False, repr=False, kw_only=True)
+
+
+def _families(form: str) -> list[str]:
+    return [name for name in FAMILIES if family_named(name).form == form]
 
 
 class _Selector(SelectorMixin, BaseEstimator):
@@ -79,34 +90,35 @@ class _Selector(SelectorMixin, BaseEstimator):
 
     def _slopes(self) -> Floats:
         check_is_fitted(self)
-        slopes = np.zeros(self.n_features_in_)
-        for column in self.selection_.record.model.columns:
+        model = self.selection_.record.model
+        slopes = np.zeros((model.predictors, self.n_features_in_))
+        for column in model.columns:
             if kind_of(column) is not Number:
                 raise AttributeError(f"{column.name!r} is a factor or a curve, so use selection_.coef, not coef_.")
-            slopes[column.position] = column.coef[0]
+            slopes[:, column.position] = column.coef
         return slopes
 
 
 # scikit-learn's convention is to refuse NaN unless asked, and never to guess the task from y.
-_RegressorParameters = _parameters(family="gaussian", missing="error")
-_ClassifierParameters = _parameters("family", missing="error")
+_RegressorParameters = _parameters("event_value", "order", family="gaussian", missing="error")
+_ClassifierParameters = _parameters("event_value", missing="error")
 
 
 class BICRegressor(_RegressorParameters, RegressorMixin, _Selector):  # type: ignore[misc,valid-type]
     """Regression on the terms that `bicsel.select` chooses, and a selector of their columns.
 
-    The parameters are the options of `select`; `family` is "gaussian" or "poisson". After `fit`, `selection_` holds
-    the whole result.
+    The parameters are the options of `select`; `family` is any for a response of numbers. After `fit`, `selection_`
+    holds the whole result.
     """
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.family in FAMILIES and family_named(self.family).lowest == 0
+        tags.target_tags.positive_only = self.family in list(FAMILIES) and family_named(self.family).lowest >= 0
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` says how many times each row was observed."""
-        require_choice("family", self.family, [name for name in FAMILIES if family_named(name).form == "numbers"])
+        require_choice("family", getattr(self.family, "name", self.family), _families("numbers"))
         return self._select(self._checked(X, fitting=True), self._target(y), sample_weight)
 
     def predict(self, X: Any) -> Floats:
@@ -115,55 +127,78 @@ class BICRegressor(_RegressorParameters, RegressorMixin, _Selector):  # type: ig
     @property
     def coef_(self) -> Floats:
         """One slope for each feature, zero if it was not selected. Absent if a factor or a curve was."""
-        return self._slopes()
+        return self._slopes()[0]
 
     @property
     def intercept_(self) -> float:
-        return self.selection_.intercept
+        return self.selection_.record.model.intercept
 
 
 class BICClassifier(_ClassifierParameters, ClassifierMixin, _Selector):  # type: ignore[misc,valid-type]
-    """Logistic regression for two classes on the terms that `bicsel.select` chooses, and a selector of their columns.
+    """Logistic regression on the terms that `bicsel.select` chooses, and a selector of their columns.
 
-    The parameters are the options of `select`. After `fit`, `selection_` holds the whole result.
+    The parameters are the options of `select`. With more than two classes the family is "multinomial", unless it is
+    given as "ordinal" or `order` is. After `fit`, `selection_` holds the whole result.
     """
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`sample_weight` says how many times each row was observed."""
         X, y = self._checked(X, fitting=True), self._target(y)
         check_classification_targets(y)
-        if (kind := type_of_target(y, input_name="y")) != "binary":
-            raise InputError(f"Only binary classification is supported. The type of the target is {kind}.")
+        require_choice("family", self.family, ["auto", *_families("labels")])
         self.classes_, codes = np.unique(y, return_inverse=True)
+        family = self.family
+        if family == "auto" and self.order is None:
+            family = Binomial.name if len(self.classes_) <= 2 else Multinomial.name
         words = self.classes_.dtype.kind in "OU"  # `select` would tidy their spelling, and might then sort them anew
         return self._select(
-            X, Labels(codes, self.classes_.tolist()) if words else y, sample_weight, family=Binomial.name
+            X, Labels(codes, self.classes_.tolist(), True) if words else y, sample_weight, family=family
         )
 
+    def _by_class(self, values: Floats, absent: float) -> Floats:
+        """With the last axis in the order of `classes_`. One whose rows all had no weight is `absent`."""
+        out, places = np.full((*values.shape[:-1], len(self.classes_)), absent), self.classes_.tolist()
+        out[..., [places.index(label) for label in self.selection_.classes or ()]] = values
+        return out
+
     def decision_function(self, X: Any) -> Floats:
-        """The log odds of `classes_[1]`."""
-        return self._linear_predictor(X)
+        """The log odds of `classes_[1]`; or with more classes, the log probability of each."""
+        check_is_fitted(self)
+        model = self.selection_.record.model
+        if not (model.intercepts or model.cutpoints):
+            return self._linear_predictor(X)
+        logs = np.log(self.predict_proba(X).clip(1e-300))
+        return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
     def predict_proba(self, X: Any) -> Floats:
-        probability = self._mean(X)
-        return np.column_stack([1 - probability, probability])
+        chances = self._mean(X)
+        return self._by_class(np.column_stack([1 - chances, chances]) if chances.ndim == 1 else chances, 0.0)
 
     def predict(self, X: Any) -> np.ndarray:
-        log_odds = self.decision_function(X)
-        for row in np.flatnonzero(np.isnan(log_odds)):
+        scores = self.decision_function(X)
+        for row in np.flatnonzero(np.isnan(scores.reshape(len(scores), -1)).any(axis=1)):
             raise InputError(f"A missing value leaves {row_name(row)} without a class. Fit with missing='impute'.")
-        return self.classes_[(log_odds > 0).astype(int)]
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
     @property
     def coef_(self) -> Floats:
-        """Shape (1, features): the slopes of the log odds. Absent if a factor or a curve was selected."""
-        return self._slopes()[None]
+        """The slopes of the log odds: one row, or if multinomial one for each class, which sum to zero.
+
+        Absent if a factor or a curve was selected.
+        """
+        return self._symmetric(self._slopes().T).T
 
     @property
     def intercept_(self) -> Floats:
-        return np.array([self.selection_.intercept])
+        """As `coef_`. An ordinal model has one for each cutpoint: the log odds of a class above it."""
+        check_is_fitted(self)
+        model = self.selection_.record.model
+        return (
+            -np.array(model.cutpoints) if model.cutpoints else self._symmetric(np.atleast_1d(self.selection_.intercept))
+        )
+
+    def _symmetric(self, values: Floats) -> Floats:
+        if not self.selection_.record.model.intercepts:
+            return values
+        values = np.concatenate([values[..., :1] * 0, values], axis=-1)
+        return self._by_class(values - values.mean(axis=-1, keepdims=True), 0.0)

@@ -62,7 +62,7 @@ def test_names_stay_text(command, trial):
         (("select", "absent.csv", "--response", "y"), "Cannot read absent.csv"),
         (("select", "trial.csv"), "required: --response"),
         (("select", "trial.csv", "--response", "Dose"), "Did you mean 'dose'"),
-        (("select", "trial.csv", "--response", "site"), "has 3 values"),
+        (("select", "trial.csv", "--response", "site", "--family", "binomial"), "has 3 values"),
         ((*PLAIN, "--kep", "age"), "Did you mean --keep"),
         ((*PLAIN, "--method", "laso"), "Did you mean 'lasso'"),
         ((*PLAIN, "--method", "scad(b=3)"), "like 'scad(a=3.7)'"),

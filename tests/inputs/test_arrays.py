@@ -113,7 +113,7 @@ def test_values_per_column():
         ({"y": X}, "one column"),
         ({"y": np.r_[Y[:-1], np.inf]}, "inf in row 30"),
         ({"y": np.full(30, np.nan)}, "No row is left"),
-        ({"y": ["a", "b", "c"] * 10}, "has 3 values"),
+        ({"y": ["a", "b", "c"] * 10, "family": "binomial"}, "has 3 values"),
         ({"family": "binomial"}, "has 30 values"),
         ({"y": np.ones(30), "family": "binomial"}, "one class"),
         ({"family": "poisson"}, "counts of 0 or more"),

@@ -11,6 +11,7 @@ from bicsel.data.prepare import prepare
 from bicsel.families import family_named
 from bicsel.options.methods import Penalty
 from bicsel.options.options import DEFAULTS, Options
+from bicsel.options.quantile import Quantile
 from bicsel.search.run import pose, run
 from bicsel.support import Watch, parallel
 
@@ -21,7 +22,8 @@ PerColumn = Sequence[Any] | Mapping[str | int, Any] | None
 
 def select(
     X: Any, y: Any, *,
-    method: str | Penalty = "auto", criterion: str | Criterion = "auto", family: str = "auto",
+    method: str | Penalty = "auto", criterion: str | Criterion = "auto", family: str | Quantile = "auto",
+    trials: Any = None, strata: Any = None, event_value: Any = None, order: Sequence[Any] | None = None,
     keep: Names = None, exclude: Names = None, categorical: Names = None, smooth: Names = None,
     groups: PerColumn = None, weights: Any = None, counts: Any = None, offset: Any = None, refit: bool | None = None,
     clusters: Any = None, time: Any = None, kinship: Any = None, absorb: Any = None, dependence: str = "auto",
@@ -36,13 +38,19 @@ def select(
     Args:
         X: An array, a sparse matrix, a data frame, a dict of columns, a Dask collection, or files from
             `open_parquet` or `open_plink`.
-        y: A vector or a column's name; for a Cox model, a pair (time, event) of either.
+        y: A vector or a column's name; for a Cox model, (time, event) or (start, stop, event) of either.
         method: "auto", "subset" (with a proof) or "stepwise"; or a penalized path: "lasso", "elastic-net",
             "adaptive-lasso", "scad", "one-step-scad", "mcp", "bridge", or a value such as `SCAD(a=3)`.
         criterion: "auto" (which is "marginal-bic"), "modified-bic", "semiparametric-bic", "bic", "ebic", "hbic",
             "aic", "aicc", "gcv", "cv", or a value such as `EBIC(gamma=0.5)`.
-        family: "gaussian", "binomial", "poisson" or "cox". "auto" takes two distinct values as binomial, a pair as
-            Cox, and other numbers as Gaussian.
+        family: "gaussian", "binomial", "poisson", "negative-binomial", "gamma", "student-t", "quantile" or a value
+            such as `Quantile(0.9)`, "multinomial", "ordinal" or "cox". "auto" takes two distinct values as binomial,
+            more labels as multinomial, an ordered categorical as ordinal, a tuple as Cox, and numbers as Gaussian.
+        trials: For a binomial response that counts successes: out of how many, as a vector or a column's name.
+        strata: A column or a vector, or a list of them. Each level has its own baseline hazard in a Cox model; for a
+            yes/no response the levels are matched sets, and the fit is conditional logistic regression.
+        event_value: The value of the response, or of a Cox model's status, that is the event. No other value is.
+        order: The response's classes: from the lowest to the highest, or for "multinomial" from the reference on.
         keep: Columns that are in every model, by name, position or a pattern such as "gene_*".
         exclude: Columns to leave out.
         categorical: Columns to treat as factors, though they hold numbers.
@@ -79,8 +87,9 @@ def select(
     size = table.rows.count * (len(table.number_positions) + len(table.factors))
     tiny = threads is None and size <= TINY and not len(table.smooth)
     with nullcontext() if tiny else parallel.using(threads), Watch(progress, time_limit) as watch:
-        return Selection(run(pose(table, family, options), options, watch), options)
+        return Selection(run(pose(table, options.family_name, options), options, watch), options)
 
 
 def table_of(X: Any, y: Any, options: Options) -> Table:
-    return prepare(X, y, options, None if options.family == "auto" else family_named(options.family).form)
+    name = options.family_name
+    return prepare(X, y, options, None if name == "auto" else family_named(name).form)

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from bicsel.errors import InputError, SearchWarning
-from bicsel.model import prediction, storage
+from bicsel.model import prediction, storage, survival
 from bicsel.model.record import Noise, Record
 from bicsel.output import PLOTS
 from bicsel.output.summary import Summary, summarize
@@ -99,13 +99,30 @@ class Selection:
 
     @cached_property
     def coef(self) -> Mapping[str, float]:
-        """The coefficients by name, in the data's units. A factor's level is named like `Division[W]`."""
-        return MappingProxyType(dict(pair for term in self.record.model.terms for pair in term.coef))
+        """The coefficients by name, in the data's units. A factor's level is named like `Division[W]`.
+
+        A multinomial model has one for each class but the first, named like `age (mild)`.
+        """
+        model = self.record.model
+        return MappingProxyType(dict(pair for term in model.terms for pair in model.coef_of(term)))
 
     @property
-    def intercept(self) -> float:
-        """For a Cox model, the constant that centres the linear predictor on the training rows."""
-        return self.record.model.intercept
+    def intercept(self) -> float | tuple[float, ...]:
+        """A multinomial model has one for each class but the first, and an ordinal one has `cutpoints` instead.
+
+        For a Cox model or matched sets it is the constant that centres the linear predictor on the training rows.
+        """
+        return self.record.model.intercepts or self.record.model.intercept
+
+    @property
+    def cutpoints(self) -> tuple[float, ...]:
+        """An ordinal model's: the log odds of the k-th class or a lower one are the k-th less the linear predictor."""
+        return self.record.model.cutpoints
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        """The response's, in the order of the columns of `predict`. Of yes and no, the last is the event."""
+        return self.record.model.labels
 
     @property
     def score(self) -> float:
@@ -114,7 +131,7 @@ class Selection:
 
     @property
     def deviance(self) -> float:
-        """For Gaussian data, the residual sum of squares."""
+        """For Gaussian data the residual sum of squares, and for a quantile the check loss."""
         return self.record.deviance
 
     @property
@@ -180,24 +197,57 @@ class Selection:
         """The result as readable text, with or without its `notes`; in a notebook, as HTML."""
         return summarize(self.record, notes)
 
-    def predict(self, X: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None) -> Floats:
-        """The mean response: a value, a probability, a count, or for a Cox model the risk relative to the average row.
+    def predict(
+        self, X: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None, interval: float | None = None,
+        trials: Any = None,
+    ) -> Any:  # fmt: skip
+        """The mean response, or the quantile: a value, a probability or a count. For classes, rows by `classes`.
+
+        A Cox model gives the risk, and matched sets the odds, relative to the average training row.
 
         Args:
             X: A frame with the selected columns by name, or an array with all the columns in the order of training.
             offset: A number, a vector or a column's name, if the model has one. By default, the training column's.
             clusters: As for `select`; by default, the training columns. A new cluster gets the mean over clusters.
             absorb: The same for absorbed factors.
+            interval: A share such as 0.95. The result is then a table of the `prediction`, and the `low` and `high`
+                ends between which that share of new responses should lie.
+            trials: For the interval of a share of successes: as `offset`.
         """
+        if interval is not None:
+            from bicsel.model.new_responses import prediction_intervals
+
+            return self._frame(prediction_intervals(self.record, X, interval, offset, clusters, absorb, trials))
+        if trials is not None:
+            raise InputError("trials has no effect without interval: the prediction is the chance in one trial.")
         return prediction.predict(self.record.model, X, offset, clusters, absorb)
 
+    def residuals(self, kind: str = "response") -> Floats:
+        """One for each row of the input, and NaN for a row that was not used. For classes, rows by `classes`.
+
+        Args:
+            kind: "response" is what was observed less its prediction, and for a Cox model the martingale residual.
+                "pearson" divides that by the root of the family's variance function.
+        """
+        from bicsel.inference.residuals import residuals_by_row
+
+        return residuals_by_row(self._searched("residuals"), self.record.model, kind)
+
     def contributions(self, X: Any) -> Floats:
-        """Rows of `X` by terms: each term's part of the linear predictor, centred on the training rows."""
+        """Rows of `X` by terms: each term's part of the linear predictor, centred on the training rows.
+
+        A multinomial model has a third axis, for each class but the first.
+        """
         return prediction.contributions(self.record.model, X)
 
-    def survival(self, X: Any, times: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None) -> Floats:
-        """Rows of `X` by `times`: a Cox model's probability of no event by each time. The rest is as for `predict`."""
-        return prediction.survival(self.record.model, X, times, offset, clusters, absorb)
+    def survival(
+        self, X: Any, times: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None, strata: Any = None
+    ) -> Floats:
+        """Rows of `X` by `times`: a Cox model's probability of no event by each time, if its values stay as they are.
+
+        `strata` are by default the training columns. The rest is as for `predict`.
+        """
+        return survival.survival(self.record.model, X, times, offset, clusters, absorb, strata)
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as JSON, for `bicsel.load`. The file holds no training rows."""

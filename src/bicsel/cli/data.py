@@ -36,6 +36,7 @@ def add_job(parser: argparse.ArgumentParser) -> None:
     """The arguments of any command that runs a selection on a file."""
     parser.add_argument("--response", required=True, metavar="COLUMN", help="What to explain; for Cox, the time.")
     parser.add_argument("--event", metavar="COLUMN", help="For Cox: 1 for an event, 0 for a censored time.")
+    parser.add_argument("--start", metavar="COLUMN", help="For Cox: the time from which a row is at risk.")
     flags.add_flags(parser, "selection", Options)
     add_data(parser)
 
@@ -44,8 +45,11 @@ def read_job(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
     """X, y and the keyword arguments for `select`."""
     early = flags.read_flags(arguments, Options)
     Options.of(early)  # a mistake in the options should not wait for a large file
+    if arguments.start is not None and arguments.event is None:
+        raise InputError("--start is for a Cox model, which needs --event too.")
     frame = read_data(arguments, [name for name in early.get("categorical", ()) if isinstance(name, str)])
-    response = arguments.response if arguments.event is None else (arguments.response, arguments.event)
+    times = tuple(name for name in (arguments.start, arguments.response, arguments.event) if name is not None)
+    response = times if len(times) > 1 else arguments.response
     return frame, response, flags.read_flags(arguments, Options, frame.names)
 
 

@@ -14,7 +14,17 @@ from bicsel.support import require, require_choice
 if TYPE_CHECKING:
     from bicsel.api.selection import Selection
 
-TABLES = ("tidy", "glance", "candidates", "alternatives", "runners-up", "sensitivity", "inclusion", "curve")
+TABLES = (
+    "tidy",
+    "glance",
+    "candidates",
+    "alternatives",
+    "runners-up",
+    "sensitivity",
+    "inclusion",
+    "residuals",
+    "curve",
+)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -76,6 +86,10 @@ def _criteria(arguments: argparse.Namespace) -> list[str]:
 def _table(selection: "Selection", name: str, term: str | None) -> Any:
     if term is not None:
         return selection.curve(term)
+    if name == "residuals":
+        values = selection.residuals()
+        names = ["residual"] if values.ndim == 1 else [f"residual_{label}" for label in selection.classes or ()]
+        return {"row": [*range(1, len(values) + 1)], **dict(zip(names, values.reshape(len(values), -1).T, strict=True))}
     if name in ("alternatives", "runners-up"):
         found = selection.alternatives()
         return found.terms if name == "alternatives" else found.models

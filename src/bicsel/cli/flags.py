@@ -10,13 +10,19 @@ from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES
 from bicsel.options.methods import PENALTIES
+from bicsel.options.quantile import Quantile
 from bicsel.support import require_choice
 
-_PARAMETERIZED: dict[str, Mapping[str, Any]] = {"method": PENALTIES, "criterion": CRITERIA}
+_PARAMETERIZED: dict[str, Mapping[str, Any]] = {
+    "method": PENALTIES,
+    "criterion": CRITERIA,
+    "family": {Quantile.name: Quantile},
+}
 _HOW_TO_READ: dict[str, dict[str, Any]] = {
     **{kind: {"metavar": "NAME"} for kind in ("method", "criterion", "choice", "family")},
     "columns": {"metavar": "A,B", "action": "append"},
     "per-column": {"metavar": "A=V,B=V", "action": "append"},
+    "values": {"metavar": "A,B,C", "action": "append"},
     "column": {"metavar": "COLUMN"},
     "switch": {"action": argparse.BooleanOptionalAction},
     "integer": {"metavar": "N", "type": int},
@@ -46,8 +52,10 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
             continue
         kind = option.metadata["kind"]
         if kind in _PARAMETERIZED:
-            value = _method_or_criterion(option, value)
-        elif kind in ("choice", "family"):
+            value = _with_values(option, value)
+        elif kind == "values":
+            value = value if len(value) > 1 else _split(value[0])  # a class with a comma in it needs one flag each
+        elif kind == "choice":
             require_choice(_flag(option), value, _choices(option))
         elif kind == "columns":
             value = "all" if option.name == "smooth" and value == ["all"] else columns(value, set(names))
@@ -101,7 +109,7 @@ def _with_parameters(kind: str) -> str:
     return ", ".join(f"'{_signature(name, value)}'" for name, value in takers.items())
 
 
-def _method_or_criterion(option: Field[Any], text: str) -> Any:
+def _with_values(option: Field[Any], text: str) -> Any:
     """A name as it is, and "scad(a=3)" as the value SCAD(a=3)."""
     name, bracket, rest = text.partition("(")
     name = name.strip().lower()

@@ -54,6 +54,7 @@ def as_object(selection: "Selection") -> dict[str, Any]:
         "shapes": {term.name: term.shape for term in record.model.terms},
         "response": record.model.response,
         "labels": record.model.labels,
+        "cutpoints": record.model.cutpoints,
         "noise": msgspec.to_builtins(record.noise),
         **{name: getattr(record, name) for name in _FROM_RECORD},
     }

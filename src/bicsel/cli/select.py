@@ -5,6 +5,9 @@ examples:
   bicsel select houses.xlsx --response price --smooth all --exclude address --save model.json
   bicsel select houses.csv --response price --report report.html --show tidy --output coefficients.tex
   bicsel select trial.dta --response days --event died --keep treatment --categorical site
+  bicsel select visits.csv --start from --response to --event status --event-value 2 --strata centre
+  bicsel select tumours.csv --response grade --order low,medium,high
+  bicsel select costs.csv --response cost --family 'quantile(0.9)'
   bicsel select claims.csv --response claims --family poisson --offset log_exposure
   bicsel select genes.csv.gz --response y --method 'scad(a=3)' --criterion modified-bic --json
   bicsel select genes.csv.gz --response y --groups 'hox*=hox,wnt*=wnt'

@@ -15,7 +15,9 @@ from bicsel.covariance.minimize import newton_step
 from bicsel.covariance.precision import Hessian, Precision
 from bicsel.covariance.structure import Covariance
 from bicsel.effort import EFFORT
-from bicsel.families.base import Derivatives, Family
+from bicsel.families.base import Family
+from bicsel.families.derivatives import Derivatives
+from bicsel.families.products import inverse_root
 from bicsel.support import Floats, changed
 
 ROUGH, TIGHT = 0.1, 1e-6  # the fall in deviance that a last round may promise: for a score, for the estimates
@@ -73,7 +75,7 @@ def working_at(covariance: Covariance, law: Family, eta: Floats) -> tuple[Family
     if law.has_scale:  # Fisher's scoring, under which the quadratic cannot fall below zero
         weights = law.weights_of(np.ones(len(eta)))
         at.curvature = weights * float(at.residual @ (at.residual / weights.clip(1e-300))) / at.deviance
-    elif covariance.family.is_rowwise:
+    elif not covariance.family.couples_rows:
         at.curvature = np.maximum(at.curvature, FLAT * at.curvature.mean() * law.weights_of(np.ones(1)))
     hessian = covariance.hessian(at, whiten)
     step = hessian.newton_step()
@@ -102,7 +104,9 @@ class _Fitter:
         if law.is_quadratic and self.known:
             return next(iter(self.known.values()))._replace(hessian=hessian)
         if self.is_firth:
-            pull = law.firth(self.fixed + self.shared, _orthonormal(self.block, hessian))
+            pull = law.firth(
+                self.fixed + self.shared, self.block, inverse_root(hessian.times(self.block) @ self.block.T)
+            )
             step = covariance.hessian(replace(hessian.at, residual=pull), None).newton_step()
             z, constant = z + step, constant - float(pull @ (2 * (z - self.fixed - self.shared) + step))
         rows = [self.block, (z - self.fixed)[None]]
@@ -201,11 +205,6 @@ class _Fitter:
             * (weights - diagonal).clip(0)
             / np.maximum(weights, 1e-150) ** 2
         )
-
-
-def _orthonormal(block: Floats, hessian: Hessian) -> Floats:
-    values, vectors = np.linalg.eigh(hessian.times(block) @ block.T)
-    return (vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))).T @ block
 
 
 def cold_start(law: Family) -> Start:

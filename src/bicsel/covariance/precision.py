@@ -13,7 +13,7 @@ import numpy as np
 
 from bicsel.covariance.columns import Columns, Memo
 from bicsel.data import Rows
-from bicsel.families.base import Derivatives
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from bicsel.covariance.effects import Effect, Eliminated
 from bicsel.covariance.precision import Hessian, Parameter, Part, Precision
 from bicsel.data import Rows
 from bicsel.design.base import TILE
-from bicsel.families.base import Derivatives
+from bicsel.families.derivatives import Derivatives
 from bicsel.families.products import weighted_gram
 from bicsel.kernels.dependence import FORWARD, INVERSE, TRANSPOSED, run_filter
 from bicsel.support import Floats, Ints

@@ -13,7 +13,8 @@ from bicsel.covariance.precision import Diagonal, Hessian, Parameter, Part, Prec
 from bicsel.covariance.serial import Autoregression, Filter, Filtered, HiddenSeries, Timeline
 from bicsel.data import Rows, Table, is_nested
 from bicsel.errors import InputError
-from bicsel.families.base import Derivatives, Family
+from bicsel.families.base import Family
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats, changed
 
 LARGEST_VARIANCE = 50.0  # on the scale of a log; past it Laplace's approximation says nothing
@@ -22,10 +23,10 @@ LARGEST_VARIANCE = 50.0  # on the scale of a log; past it Laplace's approximatio
 class Dispersion(Part):
     """The family's own extra variance, as log(1 + it / the plain one). It is fitted with the other parts."""
 
-    parameters, is_optional = (Parameter(0.5, 0.0, 20.0),), True
+    parameters = (Parameter(0.5, 0.0, 20.0),)
 
     def __init__(self, family: Family, curvature: float) -> None:
-        self.family, self.curvature = family, curvature
+        self.family, self.curvature, self.is_optional = family, curvature, family.fits_noise
 
     def pieces(self, values: list[float]) -> float:
         return self.family.total / 2
@@ -55,7 +56,8 @@ class Covariance:
         for codes in (each.labels.codes for each in rows.clusters):
             if (sizes := np.bincount(codes)).max() > 1 and is_nested(codes, family.row_keys()):
                 self.efficiency, random = min(self.efficiency, rows.count / float(sizes @ sizes)), []
-        self._arrange([*absorbed, *random], {})
+        own = [Dispersion(family, curvature)] if family.has_parameters and not family.has_scale else []
+        self._arrange([*absorbed, *random, *own], {})
 
     def _random_effects(self, rows: Rows, fixed: list[np.ndarray]) -> Iterator[Effect]:
         for grouping in rows.clusters:
@@ -70,13 +72,13 @@ class Covariance:
         family, timeline = self.family, self.timeline
         if rows.kinship is not None and timeline is not None:
             raise InputError("kinship and time cannot be used together. Give the one that matters more.")
-        if (rows.kinship is not None or timeline is not None) and not family.is_rowwise:
-            raise InputError(f"time and kinship are not for family {family.name!r}. Use clusters.")
+        if (rows.kinship is not None or timeline is not None) and family.couples_rows:
+            raise InputError(f"time and kinship are not for {family.words.model} models. Use clusters.")
         if rows.kinship is not None:
             yield Kinship(rows.kinship, self.curvature, self.largest)
         if timeline is None or rows.time is None or not (timeline.gaps[timeline.gaps > 0] < np.inf).any():
             return
-        if family.has_scale and not timeline.has_ties:
+        if family.has_scale and not family.has_log_link and not timeline.has_ties:
             yield Autoregression(timeline)
         else:
             yield HiddenSeries(rows.time.name or "time", timeline, self.curvature, self.largest)
@@ -100,7 +102,7 @@ class Covariance:
         self.effects = [part for part in parts if isinstance(part, Effect)]
         effects = sorted((part for part in self.effects if part is not self.first), key=lambda effect: -effect.levels)
         blocks = None  # of rows that M connects, where it does connect any
-        if isinstance(self.first, Kinship) or not self.family.is_rowwise:
+        if isinstance(self.first, Kinship) or self.family.couples_rows:
             blocks = np.zeros(self.family.rows.count, np.int64)
         elif self.timeline is not None and (self.series or self.first):
             blocks = self.timeline.series
@@ -118,6 +120,10 @@ class Covariance:
 
     def without(self, *parts: Part | None) -> Self:
         return self.with_parts([part for part in self.parts if part not in parts])
+
+    def plain(self) -> Self:
+        """Without any dispersion that only a noise model has."""
+        return self.without(self.dispersion) if self.dispersion and self.dispersion.is_optional else self
 
     def of(self, part: Part) -> list[float]:
         return self.values[self.spans[part]]
@@ -137,7 +143,7 @@ class Covariance:
         return None if self.series is None else self.series.filter(self.of(self.series))
 
     def hessian(self, at: Derivatives, whiten: Filter | None) -> Hessian:
-        return Filtered(at, whiten) if whiten else Diagonal(at) if self.family.is_rowwise else Hessian(at)
+        return Filtered(at, whiten) if whiten else Hessian(at) if self.family.couples_rows else Diagonal(at)
 
     def precision(self, hessian: Hessian) -> Precision:
         precision: Precision = hessian

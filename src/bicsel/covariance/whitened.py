@@ -7,10 +7,11 @@ from typing import Any, Self
 from bicsel.covariance.effects import Absorbed
 from bicsel.covariance.fitting import CovarianceFit, working_at
 from bicsel.covariance.precision import Fitted
-from bicsel.families.base import Derivatives, Family
+from bicsel.families.base import Family
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats, changed
 
-_TRAITS = ("name", "words", "has_scale", "has_intercept", "has_outliers", "can_saturate", "lowest")
+_TRAITS = ("name", "words", "has_scale", "has_intercept", "has_outliers", "can_saturate", "has_log_link")
 
 
 class Whitened(Family):
@@ -72,7 +73,8 @@ class Whitened(Family):
 
     def on(self, share: Floats) -> Self:
         fit, family = self.fit, self.independent.on(share)
-        law = family if not fit.law.fits_noise else changed(fit.law, weights=family.weights, counts=family.counts)
+        law = changed(fit.law, weights=family.weights, counts=family.counts)
+        law = law if fit.law.fits_noise or fit.covariance.dispersion else family
         bare = fit.covariance.without(fit.covariance.dispersion)
         _, hessian, z, constant = working_at(bare, law, fit.fixed if fit.shared is None else fit.fixed + fit.shared)
         precision = bare.precision(hessian)

@@ -1,4 +1,4 @@
-"""The options that say how rows depend on each other: `clusters`, `absorb`, `time` and `kinship`."""
+"""The options that say how rows depend on each other: `clusters`, `absorb`, `time`, `kinship` and `strata`."""
 
 from numbers import Integral
 from typing import Any
@@ -26,17 +26,19 @@ class NamedDependence:
         self.source, self.indices, self.finder = source, indices, finder
         self.clusters = self._groupings("clusters", options.clusters)
         self.absorbed = self._groupings("absorb", options.absorb)
+        self.strata = self._groupings("strata", options.strata)
         if len(self.clusters) > 2:
             raise InputError(f"clusters takes one factor or two, not {len(self.clusters)}. Absorb the others.")
         self.time = None if options.time is None else self._time(options.time)
         self.fields: dict[str, Any] = {"clusters": self.clusters, "absorbed": self.absorbed, "time": self.time}
-        self.gaps = {each.name: each.labels.codes < 0 for each in (*self.clusters, *self.absorbed)}
+        self.fields["strata"] = self.strata
+        self.gaps = {each.name: each.labels.codes < 0 for each in (*self.clusters, *self.absorbed, *self.strata)}
         if self.time is not None:
             self.gaps[str(self.time.name)] = is_missing(self.time.values)
 
     def settle(self, roles: Roles) -> None:
-        """A cluster's label is no candidate, though it may be kept. An absorbed factor is never listed."""
-        absorbed = {each.position for each in self.absorbed if each.position is not None}
+        """A cluster's label is no candidate, though it may be kept. An absorbed factor or a stratum is never listed."""
+        absorbed = {each.position for each in (*self.absorbed, *self.strata) if each.position is not None}
         roles.keep -= absorbed
         roles.exclude |= absorbed | {each.position for each in self.clusters if each.position is not None} - roles.keep
 
@@ -99,7 +101,7 @@ def group_labels(values: Any) -> Labels:
 
 
 def factors_in(given: Any, rows: int) -> list[Any]:
-    """Each name, position or vector in the value of `clusters` or `absorb`."""
+    """Each name, position or vector in the value of `clusters`, `absorb` or `strata`."""
     if given is None:
         return []
     if isinstance(given, list | tuple):

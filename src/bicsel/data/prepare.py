@@ -24,7 +24,7 @@ from bicsel.support import Flags, Ints, changed, counted, memory
 
 _ROW_VECTORS = ("weights", "counts", "offset")
 _ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
-_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship"}
+_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata"}
 
 
 def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table:
@@ -34,7 +34,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     fit. The search's first pass meets any gap among them, and `settle_gaps` then takes the table one step further.
     """
     if form != "time and event" and _is_plain(X, y, options):
-        (count, width), response = X.shape, Response(Variable("y", "y", y))
+        (count, width), response = X.shape, Response.of({"response": Variable("y", "y", y)}, options)
         return Table(ArrayNames(width), ArrayMatrix(X), np.arange(width), {}, response, Rows(count))
 
     source = as_source(X, _named_columns(y, options))
@@ -50,7 +50,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     rows = changed(_rows(source, variables), **dependence.fields)
 
     table = Table(
-        finder.names, response=Response(variables["response"], variables.get("event")), rows=rows,
+        finder.names, response=Response.of(variables, options), rows=rows,
         missing="impute" if options.missing == "auto" and source.imputes else options.missing, named=source.named,
         library=source.library, markers=source.markers, **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
@@ -77,8 +77,8 @@ def _is_plain(X: Any, y: Any, options: Options) -> bool:
 
 def _named_columns(y: Any, options: Options) -> Iterator[str]:
     """Those that are read one by one."""
-    dependence = options.clusters, options.absorb, options.time
-    for given in (y, options.weights, options.counts, options.offset, options.categorical, *dependence):
+    dependence = options.clusters, options.absorb, options.time, options.strata
+    for given in (y, options.trials, options.weights, options.counts, options.offset, options.categorical, *dependence):
         items = given[:1000] if isinstance(given, tuple | list) else [given]
         yield from (item for item in items if isinstance(item, str))
 
@@ -117,13 +117,17 @@ def _rows(source: Source, variables: dict[str, Variable]) -> Rows:
 
 def _with_response(table: Table) -> tuple[Table, Flags]:
     """The rows that have a response and some weight."""
-    absent = {part.name: is_missing(part.values) for part in table.response if part is not None}
+    absent = {part.name: is_missing(part.values) for part in table.response.variables.values()}
     if table.missing == "error":
         refuse_gaps(table, absent)
     rows = ~np.logical_or.reduce(list(absent.values()))
     if not rows.all():
         table = table.noting(f"Dropped {counted(np.count_nonzero(~rows), 'row')} with no response.")
-    for role, values in (("weight", table.rows.weights), ("count", table.rows.counts)):
+    trials = table.response.trials
+    if trials is not None and ((trials.floats() == 0) & (table.response.y.floats() > 0)).any():
+        trials = None  # the family will name that row
+    amounts = {"weight": table.rows.weights, "count": table.rows.counts, "number of trials": trials and trials.values}
+    for role, values in amounts.items():
         if values is not None and (zero := rows & (values == 0)).any():
             table = table.noting(f"Dropped {counted(np.count_nonzero(zero), 'row')} whose {role} is zero.")
             rows &= ~zero

@@ -44,6 +44,7 @@ class Rows:
     offset_name: str | None = None  # where the offset was a column of the frame
     clusters: tuple[Grouping, ...] = ()
     absorbed: tuple[Grouping, ...] = ()
+    strata: tuple[Grouping, ...] = ()  # rows are compared only with those that share their level of each
     time: Time | None = None
     kinship: Floats | None = None  # rows by rows
     kinship_is_made: bool = False  # from the table's own markers
@@ -64,6 +65,11 @@ class Rows:
         return *self.clusters, *self.absorbed
 
     @property
+    def stratum(self) -> Ints:
+        """Each row's, numbered from 0."""
+        return crossed([each.labels for each in self.strata]) if self.strata else np.zeros(self.count, np.int64)
+
+    @property
     def are_dependent(self) -> bool:
         return bool(self.clusters or self.absorbed or self.time) or self.kinship is not None
 
@@ -77,7 +83,7 @@ class Rows:
         parts: dict[str, Any] = {
             name: values[stays] for name in _VECTORS if (values := getattr(self, name)) is not None
         }
-        for name in ("clusters", "absorbed"):
+        for name in ("clusters", "absorbed", "strata"):
             parts[name] = tuple(each._replace(labels=each.labels.only(stays)) for each in getattr(self, name))
         if self.time is not None:
             parts["time"] = self.time._replace(values=self.time.values[stays])
@@ -118,12 +124,12 @@ class Rows:
             return self.time is not None
         return any(is_nested(each.labels.codes, self.independent_blocks()[0]) for each in self.absorbed)
 
-    def folds(self, count: int, random: np.random.Generator, strata: Floats | None) -> list[Fold]:
+    def folds(self, count: int, random: np.random.Generator, outcomes: Floats | None) -> list[Fold]:
         """In time, each part of the later half is predicted from all that came before it."""
         if "clusters" in self.found and not self.are_forecast:  # nobody could know how few they are
             count = min(count, int(self.independent_blocks()[0].max()) + 1)
         if not self.are_forecast:
-            return [Fold(1 - held, held) for held in self.split([1 / count] * count, random, strata)]
+            return [Fold(1 - held, held) for held in self.split([1 / count] * count, random, outcomes)]
         spells = self._spells(2 * count)
         if (last := int(spells.max())) < 2:
             raise InputError("Folds run forward in time, which needs at least 3 distinct times.")
@@ -131,13 +137,15 @@ class Rows:
             Fold((spells < at).astype(float), (spells == at).astype(float)) for at in range((last + 1) // 2, last + 1)
         ]
 
-    def split(self, parts: Sequence[float], random: np.random.Generator, strata: Floats | None) -> Floats:
+    def split(self, parts: Sequence[float], random: np.random.Generator, outcomes: Floats | None) -> Floats:
         """Parts by rows: the share of each row that goes to each part, where `parts` are their shares of the data.
 
-        What is dealt out are independent blocks if there are any; else the repeats of rows with whole counts; else
-        rows. They are dealt evenly along `strata`, so that no part goes without events.
+        What is dealt out are independent blocks if there are any; else matched sets; else the repeats of rows with
+        whole counts; else rows. They are dealt evenly along `outcomes`, so that no part goes without events.
         """
         counts, blocks = self.counts, self.independent_blocks()
+        if self.strata and not blocks and int(self.stratum.max()) + 1 >= max(self.count**0.5, len(parts)):
+            blocks = [self.stratum]
         if not blocks and counts is not None and counts.max() > 1 and not (counts % 1).any():
             return random.multinomial(counts.astype(np.int64), parts).T / counts
         units = blocks[0] if blocks else np.arange(self.count)
@@ -145,8 +153,8 @@ class Rows:
         if len(order) < len(parts):
             kind = "clusters" if blocks else "rows"
             raise InputError(f"There are {len(parts)} folds and only {len(order)} {kind}. Ask for fewer folds.")
-        if strata is not None:
-            order = order[np.argsort((np.bincount(units, strata) / np.bincount(units))[order], kind="stable")]
+        if outcomes is not None:
+            order = order[np.argsort((np.bincount(units, outcomes) / np.bincount(units))[order], kind="stable")]
         part_of = np.empty(len(order), np.int64)
         if len(set(parts)) == 1:
             part_of[order] = (np.arange(len(order)) + random.integers(len(parts))) % len(parts)
@@ -156,6 +164,14 @@ class Rows:
 
 
 _VECTORS = ("weights", "counts", "offset")
+
+
+def crossed(factors: Sequence[Labels]) -> Ints:
+    """A number from 0 for each combination of their levels that occurs."""
+    codes = factors[0].codes
+    for labels in factors[1:]:
+        codes = np.unique(codes * len(labels.levels) + labels.codes, return_inverse=True)[1]
+    return codes
 
 
 def is_nested(codes: Ints, values: np.ndarray) -> bool:

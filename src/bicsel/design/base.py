@@ -32,6 +32,20 @@ class Design(ABC):
     prefers_gram = False  # whether a pass costs so much that one Gram matrix of everything should serve
     cheap_tiles = True  # whether reading a few rows costs in proportion; if not, columns are fetched whole
     is_sparse = False  # whether `multiply`, `inner` and `gram` cost far less than a fold over dense tiles
+    predictors = 1  # how many linear ones its columns are in
+
+    @property
+    def single(self) -> "Design":
+        """With each column once, however many predictors there are."""
+        return self
+
+    def once(self, columns: Ints) -> Ints:
+        """The columns of whole terms, as `single` numbers them."""
+        return columns
+
+    def reading(self, single: "Design") -> "Design":
+        """With the values taken from a copy."""
+        return single
 
     @abstractmethod
     def block(self, rows: slice, columns: Ints) -> Floats:

@@ -12,6 +12,7 @@ from bicsel.engine.models import Model
 from bicsel.engine.objective import Objective
 from bicsel.engine.quadratic import NO_COEF, NO_TERMS, Quadratic, inverse_root
 from bicsel.engine.scaling import norms
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats, Ints, changed
 
 SCORED, EXACT = 1e-3, 1e-13  # the fall in deviance that a last Newton step may promise: for a score, for coefficients
@@ -38,10 +39,25 @@ class Fit(NamedTuple):
     def linear_predictor(self) -> Floats:
         return self.quadratic.linear_predictor(self.coef, self.base_coef)
 
-    def columns(self) -> Floats:
-        """The standardized ones that have a coefficient, net of the base model."""
+    def predictor_and_columns(self) -> Floats:
+        """The linear predictor, and then the standardized columns that have a coefficient, net of the base model."""
         quadratic, units = self.quadratic, np.eye(len(self.coef))[np.flatnonzero(self.coef)]
-        return quadratic.linear_predictor(units, -(units @ quadratic.cross.T) @ quadratic.base_root.T)
+        base = np.concatenate([self.base_coef[None], -(units @ quadratic.cross.T) @ quadratic.base_root.T])
+        return quadratic.linear_predictor(np.concatenate([self.coef[None], units]), base)
+
+    def columns(self) -> Floats:
+        return self.predictor_and_columns()[1:]
+
+    def exactly(self) -> "Fit":
+        """With the coefficients of the real loss, where the searches see a smoothed one."""
+        objective, live, coef = self.quadratic.objective, np.flatnonzero(self.coef), self.coef.copy()
+        if not objective.family.is_smoothed:
+            return self
+        block, rank = np.concatenate([objective.base, self.quadratic.standardized(live)]), len(objective.base)
+        step = objective.family.exact_step(np.concatenate([self.base_coef, coef[live]]) @ block, block)
+        coef[live] += step[rank:]
+        coef[live[coef[live] == 0]] = 1e-300  # an exact zero would pass for an aliased column
+        return self._replace(coef=coef, base_coef=self.base_coef + step[:rank])
 
     def owners(self) -> Ints:
         """The term of each of `columns`."""
@@ -91,9 +107,10 @@ def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
 
 
 def _intercept_alone(objective: Objective) -> Floats:
-    family, start = objective.family, np.zeros(len(objective.base))
+    family, count = objective.family, objective.design.predictors
+    start = np.zeros(len(objective.base) * count)
     if family.has_intercept and family.precision is None:
-        start[0] = family.first_intercept() * math.sqrt(family.total)
+        start[:count] = family.first_intercept() * math.sqrt(family.total)
     return start
 
 
@@ -105,7 +122,7 @@ def fit_model(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: flo
     if escape is None:
         return fit
     lengths = np.sqrt(np.add.reduceat(escape**2, quadratic.starts[:-1])) if len(escape) else escape
-    if (family := quadratic.objective.family).fits_noise:
+    if (family := quadratic.objective.family).has_parameters:
         held = changed(quadratic.objective, family=family.held_at(fit.linear_predictor()))
         quadratic = changed(quadratic, objective=held)
     fit = _firth(quadratic.at(np.zeros(len(fit.coef)), null.base_coef), sizes, tolerance)
@@ -176,26 +193,25 @@ def _unfinished(fit: Fit) -> Fit:
 def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:
     """Minimize the deviance less the log determinant of its Hessian, which keeps every estimate finite."""
     objective, coef = quadratic.objective, quadratic.solve(sizes[None])[0][0]
-    family, live, rank = objective.family, np.flatnonzero(coef), len(objective.base)
-    columns = objective.design.multiply(quadratic.columns, quadratic.to_raw(np.eye(len(coef))[live]))
-    rows = np.concatenate([objective.base, columns])
+    family, live, rank = objective.family, quadratic.live(coef), len(quadratic.base_coef)
+    rows = np.concatenate([objective.base, quadratic.standardized(live)])
 
-    def examine(origin: Floats, direction: Floats, length: float) -> tuple[float, Floats, Floats, Floats]:
-        at = family.derivatives((theta := origin + length * direction) @ rows)
+    def examine(origin: Floats, direction: Floats, length: float) -> tuple[float, Floats, Derivatives, Floats]:
+        at = family.derivatives(objective.combine(theta := origin + length * direction, rows))
         root = inverse_root(at.gram(rows, 0))
-        return at.deviance + 2 * np.linalg.slogdet(root)[1], theta, at.residual, root
+        return at.deviance + 2 * np.linalg.slogdet(root)[1], theta, at, root
 
     theta = np.concatenate([_intercept_alone(objective), np.zeros(len(live))])  # kept terms may be at infinity too
-    (height, theta, residual, root), promise = examine(theta, theta, 0.0), np.inf
+    (height, theta, at, root), promise = examine(theta, theta, 0.0), np.inf
     for _ in range(EFFORT.newton_steps * (1 if tolerance == SCORED else 4)):
-        basis = root.T @ rows
-        gradient = basis @ (residual + family.firth(theta @ rows, basis))
+        at.residual = at.residual + family.firth(objective.combine(theta, rows), rows, root)
+        gradient = at.gradient(rows) @ root
         if (promise := float(gradient @ gradient)) < max(tolerance / 100, 1e-13):
             break
         trial, first = partial(examine, theta, root @ gradient), min(1, 3 / math.sqrt(promise) + 0.3)
         if not (point := line_search(trial, lambda point: point[0], height + 1e-12 * abs(height), -promise / 2, first)):
             break
-        height, theta, residual, root = point
+        height, theta, at, root = point
     coef[live] = theta[rank:]
     quadratic = quadratic.at(coef, theta[:rank])
     return Fit(quadratic, sizes, coef, quadratic.base_coef, quadratic.deviance, len(live), promise < SCORED)

@@ -8,7 +8,8 @@ import numpy as np
 from bicsel.covariance import Columns
 from bicsel.design.base import SPAN, Design, Sums
 from bicsel.engine.scaling import Scaling
-from bicsel.families.base import Derivatives, Family
+from bicsel.families.base import Family
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats, Ints
 
 
@@ -21,9 +22,13 @@ class Objective:
     def __init__(self, design: Design, family: Family, base: Floats) -> None:
         self.design, self.family, self.base = design, family, base
 
+    def combine(self, coef: Floats, block: Floats) -> Floats:
+        """The linear predictor that these columns give, for one fit or several."""
+        return coef @ block
+
     def linear_predictor(self, columns: Ints, raw: Floats | None, base_coef: Floats) -> Floats:
         """For one fit or several, without the offset."""
-        eta = base_coef @ self.base
+        eta = self.combine(base_coef, self.base)
         if raw is not None and len(used := np.flatnonzero(np.atleast_2d(raw).any(axis=0))):
             eta += self.design.multiply(columns[used], raw[..., used])
         return eta
@@ -37,7 +42,7 @@ class Objective:
         if self.family.precision is not None:
             return self._by_products(columns, raw, base_coef, known)
         family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, known)
-        is_large = family.fits_noise and not family.is_rowwise and self.design.rows * len(columns) > SPAN
+        is_large = not (family.is_rowwise or family.couples_rows) and self.design.rows * len(columns) > SPAN
         if len(columns) and (self.design.is_sparse or is_large):
             return self._by_products(columns, raw, base_coef, known)
         vectors = self.base, family.y, family.weights, family.offset
@@ -58,7 +63,7 @@ class Objective:
             is_known = self.columns is not None and np.array_equal(self.columns.indices, columns)
             gram = precision.gram(self.columns if is_known else Columns(design, columns))
             products, rows = design.inner(columns, vectors), gram[known:].copy()
-        elif self.family.is_rowwise or self.family.fits_noise:
+        elif not self.family.couples_rows:
             gram, products = design.gram(columns, at.curvature, vectors)
             rows = gram[known:]
         else:  # the Hessian is not diagonal, so a few columns at a time are made dense
@@ -79,8 +84,42 @@ def _tile(
     if offset is not None:
         eta += offset
     at = derivatives(eta, y, weights)
-    sums = at.deviance, base.dot(at.residual), block @ at.residual
+    sums = at.deviance, base.dot(at.residual), at.gradient(block)
     if known is None:
         return sums
     curved = at.hessian_times(base)
     return *sums, curved.dot(base.T), curved @ block[known:].T, at.gram(block, known)
+
+
+class SeveralPredictors(Objective):
+    """eta has a row for each predictor. Coefficients run by column of `base` or of `design.single`, then predictor."""
+
+    def combine(self, coef: Floats, block: Floats) -> Floats:
+        return _combine(coef, block)
+
+    def expand(self, columns: Ints, raw: Floats | None, base_coef: Floats, known: int | None) -> Sums:
+        family, tile = self.family, partial(_tile_of_several, self.family.at, raw, base_coef, known)
+        if family.is_rowwise:
+            return self.design.fold(columns, tile, self.base, family.y, family.weights)
+        return tile(
+            self.design.single.block(slice(None), self.design.once(columns)), self.base, family.y, family.weights
+        )
+
+
+def _combine(coef: Floats, block: Floats) -> Floats:
+    return coef.reshape(*coef.shape[:-1], len(block), -1).swapaxes(-1, -2) @ block
+
+
+def _tile_of_several(
+    derivatives: Callable[..., Derivatives], raw: Floats | None, base_coef: Floats, known: int | None,
+    block: Floats, base: Floats, y: Floats, weights: Floats | None,
+) -> Sums:  # fmt: skip
+    eta, rank = _combine(base_coef, base), len(base_coef)
+    if raw is not None:
+        eta += _combine(raw, block)
+    at = derivatives(eta, y, weights)
+    sums = at.deviance, at.gradient(base), at.gradient(block)
+    if known is None:
+        return sums
+    gram = at.gram(np.concatenate([base, block]), 0)
+    return *sums, gram[:rank, :rank], gram[:rank, rank + known :], gram[rank + known :, rank:]

@@ -6,11 +6,13 @@ import numpy as np
 
 from bicsel.covariance import Columns
 from bicsel.design.base import Sums
+from bicsel.design.repeated import Repeated
 from bicsel.effort import EFFORT
-from bicsel.engine.base_model import BaseModel
+from bicsel.engine.base_model import ABSORBED, BaseModel
 from bicsel.engine.newton import fit_base
-from bicsel.engine.objective import Objective
-from bicsel.engine.scaling import Scaling, norms
+from bicsel.engine.objective import Objective, SeveralPredictors
+from bicsel.engine.scaling import RepeatedScaling, Scaling, norms, within_scaling
+from bicsel.engine.strata import Strata
 from bicsel.engine.twins import probes, twin_terms
 from bicsel.errors import InputError
 from bicsel.families.base import Family
@@ -28,12 +30,15 @@ class Problem:
     """
 
     def __init__(self, terms: Terms, family: Family) -> None:
-        self.terms, self.family, self.design, table = terms, family, terms.design, terms.table
-        kept = terms.kept
+        self.terms, self.family, table, kept, contrasts = terms, family, terms.table, terms.kept, family.contrasts
+        self.design = terms.design if contrasts is None else Repeated(terms.design, len(contrasts))
         vectors = len(table.factors) + len(table.keep) + (family.weights is not None) + (family.offset is not None)
-        memory.require_vectors(self.design.rows, terms.count, (28 if family.is_quadratic else 140) + 10 * vectors)
-        self.base = BaseModel(self.design, self.design.columns_of(kept.nonzero()[0]), family)
-        self.objective = Objective(self.design, family, self.base.free)
+        vectors = (28 if family.is_quadratic else 130 + 10 * self.design.predictors) + 10 * vectors
+        memory.require_vectors(self.design.rows, terms.count, vectors)
+        self.base = BaseModel(terms.design, terms.design.columns_of(kept.nonzero()[0]), family)
+        if family.couples_rows and len(self.base.columns):  # strata may leave a kept column nothing to say
+            self.base = self.base.beyond(terms.design, family, 0, family.derivatives(0 * family.y).hessian_times)
+        self.objective = (Objective if contrasts is None else SeveralPredictors)(self.design, family, self.base.free)
         self.null, self.base_separates = fit_base(self.objective)
         self.candidates: Ints = ((terms.positions >= 0) > kept).nonzero()[0]
         self.constant: Ints = self.candidates[:0]
@@ -45,9 +50,12 @@ class Problem:
         self.unwhitened: Problem | None = None  # where rows are dependent: as it was posed
         self.columns: Columns | None = None  # there, those of the first pass with their Gram matrix
         columns = self.design.columns_of(self.candidates)
+        is_cheap, must_scan = self.gram_is_cheap(len(columns)), contrasts is not None or bool(table.rows.strata)
         with np.errstate(all="ignore"):  # values that are not finite are looked for afterwards
-            sketches, left = self._gram_pass(columns) if self.gram_is_cheap(len(columns)) else self._scan_pass()
+            sketches, left = self._gram_pass(columns) if is_cheap and not must_scan else self._scan_pass()
         self._set_aside(sketches, left)
+        if is_cheap and must_scan and len(self.candidates):
+            self.null = self.null.with_terms(self.candidates)
         self.null_deviance = max(self.null.value, 0.0)
         vanishes = family.is_quadratic and self.null_deviance < 1e-260 and 0 < np.abs(family.y).max() < 1e-120
         if vanishes or not self.null_deviance < 1e300:
@@ -58,6 +66,9 @@ class Problem:
     @property
     def scaling(self) -> Scaling:
         return self.objective.scaling
+
+    def base_predictor(self) -> Floats:
+        return self.objective.combine(self.null.base_coef, self.base.free)
 
     def under(self, family: Family) -> "Problem":
         """With another law for the same rows. It reads no X, and so its `null` has no terms."""
@@ -86,7 +97,7 @@ class Problem:
         """What makes the Hessian's diagonal about one, so that a concave penalty means the same in every family."""
         if self.family.is_quadratic:
             return 1.0
-        curvature = self.family.derivatives(self.null.base_coef @ self.base.free).curvature
+        curvature = self.family.derivatives(self.base_predictor()).curvature
         assert curvature is not None
         return math.sqrt(self.family.total / max(curvature.sum(), 1e-300))
 
@@ -115,23 +126,33 @@ class Problem:
         return norms(probes(len(columns)).dot(null.gram), null.starts), left
 
     def _scan_pass(self) -> tuple[Floats, Floats]:
-        null, design, family, basis = self.null, self.design, self.family, self.base.basis
-        at = family.derivatives(null.base_coef @ self.base.free)
-        residual, self.null = at.residual, changed(null, value=at.deviance, deviance=at.deviance)
+        null, design, family, basis, unit = self.null, self.terms.design, self.family, self.base.basis, self.unit
+        at, strata = family.derivatives(self.base_predictor()), Strata(family) if family.rows.strata else None
+        self.null = changed(null, value=at.deviance, deviance=at.deviance)
+        loose = np.concatenate([at.residual.reshape(-1, design.rows), probes(design.rows)])
+        if strata:
+            basis, loose = strata.basis_within(basis), strata.centred(loose)
         weighted = basis if family.weights is None else basis * family.weights
-        loose = np.concatenate([residual[None], probes(design.rows)])
         loose -= (loose @ basis.T) @ weighted
         products, grams = design.scan(np.concatenate([weighted, loose]), family.weights)
-        unit = self.unit
-        self.objective.scaling = Scaling(design, grams, products[0] / math.sqrt(family.total), family.total, unit)
-        self.scaling.require_finite(self.candidates)
-        products = self.scaling.standardize(products[1:], np.arange(self.terms.count))
+        scaling = Scaling(
+            design, grams.copy() if strata else grams, products[0] / math.sqrt(family.total), family.total, unit
+        )
+        scaling.require_finite(self.candidates)
+        if strata:
+            strata.take_off(design, grams)
+            scaling = within_scaling(design, grams, scaling, family.total, unit, ABSORBED)
+        products, count = scaling.standardize(products[1:], np.arange(self.terms.count)), len(loose) - 2
+        self.objective.scaling = scaling if family.contrasts is None else RepeatedScaling(scaling, count)
+        if count > 1:  # a column's gradient has a part in each predictor
+            products[-3] = np.linalg.norm(products[-2 - count : -2], axis=0)
+            products = np.delete(products, slice(-2 - count, -3), axis=0)
         lengths = norms(products, design.starts)
         if self.terms.nested is not None:
             self.line_gradients = np.abs(products[-3, design.starts[:-1]])
         self.gradients, chosen = lengths[-3].copy(), lengths.take(self.candidates, axis=1) / unit
-        chosen[-3] /= math.sqrt(loose[0] @ loose[0] / design.rows) or 1
-        return chosen[:-4:-1].copy(), self.scaling.ranks[self.candidates] - np.square(chosen[:-3]).sum(axis=0)
+        chosen[-3] /= math.sqrt(np.vdot(loose[:-2], loose[:-2]) / design.rows) or 1
+        return chosen[:-4:-1].copy(), scaling.ranks[self.candidates] - np.square(chosen[:-3]).sum(axis=0)
 
     def _set_aside(self, sketches: Floats, left: Floats) -> None:
         """`left` is each candidate's variance beyond the base model."""

@@ -12,6 +12,7 @@ import numpy as np
 from bicsel.design.base import Sums, ranges, starts_of
 from bicsel.engine.models import Model, Models
 from bicsel.engine.objective import Objective
+from bicsel.families.products import inverse_root
 from bicsel.kernels.supports import solve_supports
 from bicsel.support import Floats, Ints, changed
 
@@ -100,6 +101,19 @@ class Quadratic:
     def linear_predictor(self, coef: Floats, base_coef: Floats) -> Floats:
         return self.objective.linear_predictor(self.columns, self.to_raw(coef), base_coef)
 
+    def live(self, coef: Floats) -> Ints:
+        """The places among `columns` of those that have a coefficient, in any linear predictor."""
+        count = self.objective.design.predictors
+        return np.flatnonzero(coef if count == 1 else coef.reshape(-1, count).any(axis=1).repeat(count))
+
+    def standardized(self, live: Ints) -> Floats:
+        """The values of the columns in these places, once each, and not yet centred."""
+        design = self.objective.design
+        if not len(columns := design.once(self.columns)):
+            return np.empty((0, design.rows))
+        raw = self.objective.scaling.single.to_raw(np.eye(len(columns))[design.once(live)], self.terms)
+        return design.single.multiply(columns, raw)
+
     def with_terms(self, terms: Ints, sums: Sums | None = None) -> Self:
         """With more terms, at zero. `sums` is their expansion, if a first pass has already made it."""
         design, known = self.objective.design, len(self.columns) if self.is_exact else 0
@@ -176,11 +190,3 @@ class Quadratic:
         gram = np.empty((len(columns), len(columns)))
         gram[:known, :known], gram[:, known:], gram[known:, :known] = self.gram, columns, columns[:known].T
         return whole, gram
-
-
-def inverse_root(gram: Floats) -> Floats:
-    """A matrix R with R @ R.T the inverse of `gram`. A direction without curvature, as in separation, stays finite."""
-    if len(gram) <= 1:
-        return 1 / np.sqrt(np.maximum(gram, 1e-300))
-    values, vectors = np.linalg.eigh(gram)
-    return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))

@@ -47,15 +47,16 @@ class _Explicit:
         weighted = basis if family.weights is None else basis * family.weights
         for row in self.rows:
             residual = family.derivatives(row).residual
-            np.subtract(residual, basis.dot(residual).dot(weighted), out=row)
+            np.subtract(residual, residual.dot(basis.T).dot(weighted), out=row)
 
     def gram(self) -> Floats:
         weights = self.working.problem.family.weights
         scaled = self.rows if weights is None else self.rows / np.sqrt(np.where(weights > 0, weights, 1))
+        scaled = scaled.reshape(len(scaled), -1)
         return scaled @ scaled.T
 
     def mixed(self, shares: Floats) -> Floats:
-        return shares @ self.rows
+        return shares @ self.rows.reshape(len(self.rows), -1)
 
     def gradients(self, known: int) -> Floats:
         quadratic = self.working.quadratic

@@ -1,8 +1,11 @@
 """The map between each term's raw columns and its centred, orthonormal ones. X itself is never changed."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bicsel.design.base import Design
+from bicsel.design.repeated import interleaved, separated
 from bicsel.errors import NotFinite
 from bicsel.kernels.scaling import standardize, term_norms, transform
 from bicsel.support import Floats, Ints
@@ -26,6 +29,11 @@ class Scaling:
 
         spread(run, shares(0, count, 8 * len(grams)))
 
+    @property
+    def single(self) -> "Scaling":
+        """As `Design.single`."""
+        return self
+
     def require_finite(self, terms: Ints) -> None:
         ranks = self.ranks[terms]
         if len(terms) and ranks[worst := ranks.argmin()] < 0:
@@ -45,6 +53,39 @@ class Scaling:
         raw = np.array(coef, order="C")
         transform(self.factors, self.cells, self.starts, terms, True, raw.reshape(-1, raw.shape[-1] or 1))
         return raw
+
+
+class RepeatedScaling(Scaling):
+    """The same map in each of several linear predictors."""
+
+    def __init__(self, single: Scaling, predictors: int) -> None:
+        self._single, self.predictors, self.ranks = single, predictors, single.ranks * predictors
+        self.alive = single.alive.repeat(predictors)
+
+    @property
+    def single(self) -> Scaling:
+        return self._single
+
+    def standardize(self, products: Floats, terms: Ints) -> Floats:
+        return self._in_each(self.single.standardize, products, terms)
+
+    def to_raw(self, coef: Floats, terms: Ints) -> Floats:
+        return self._in_each(self.single.to_raw, coef, terms)
+
+    def _in_each(self, action: Callable[[Floats, Ints], Floats], values: Floats, terms: Ints) -> Floats:
+        if not values.size:
+            return np.array(values)
+        rows = separated(values.reshape(-1, values.shape[-1]), self.predictors)
+        return np.ascontiguousarray(interleaved(action(rows, terms), self.predictors)).reshape(values.shape)
+
+
+def within_scaling(design: Design, grams: Floats, plain: Scaling, total: float, unit: float, least: float) -> Scaling:
+    """From the terms' Gram matrices beyond some effects. A column with under `least` of its square left has none."""
+    cells = diagonal_cells(design)
+    grams[cells[grams[cells] <= least * total * (plain.variances + plain.means**2)]] = 0
+    scaling = Scaling(design, grams, np.zeros(design.width), total, unit)
+    scaling.means, scaling.variances = plain.means, plain.variances
+    return scaling
 
 
 def diagonal_cells(design: Design) -> Ints:

@@ -15,7 +15,7 @@ from bicsel.engine.base_model import ABSORBED, BaseModel
 from bicsel.engine.newton import fit_base
 from bicsel.engine.objective import Objective
 from bicsel.engine.problem import Problem
-from bicsel.engine.scaling import Scaling, diagonal_cells, norms
+from bicsel.engine.scaling import norms, within_scaling
 from bicsel.kernels.dependence import subtract_outer
 from bicsel.kernels.scaling import own_grams
 from bicsel.kernels.supports import ALIASED
@@ -57,12 +57,10 @@ def _rescale(problem: Problem, grams: Floats, totals: Floats) -> None:
     assert problem.unwhitened is not None
     design, plain, total = problem.design, problem.unwhitened.scaling, problem.family.total
     subtract_outer(grams, design.gram_starts, design.starts, totals)
-    if problem.family.absorbed_df:
-        cells, squares = diagonal_cells(design), total * (plain.variances + plain.means**2)
-        least = ABSORBED + 2 * problem.family.independent.can_separate / NEARLY_FREE
-        grams[cells[grams[cells] <= least * squares]] = 0
-    problem.objective.scaling = scaling = Scaling(design, grams, np.zeros(design.width), total, 1.0)
-    scaling.means, scaling.variances = plain.means, plain.variances
+    least = ABSORBED + 2 * problem.family.independent.can_separate / NEARLY_FREE
+    problem.objective.scaling = within_scaling(
+        design, grams, plain, total, 1.0, least * bool(problem.family.absorbed_df)
+    )
 
 
 def _gram_pass(problem: Problem, columns: Ints) -> Floats:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bicsel.design.base import Design
 from bicsel.design.held import Held
 from bicsel.effort import EFFORT
 from bicsel.engine.models import Model
@@ -28,7 +27,7 @@ class WorkingSet:
         if not self.complete:
             self.outside[problem.candidates], self.outside[self.quadratic.terms] = True, False
         if quadratic is None and design.holds_columns and not (problem.family.is_quadratic and self.complete):
-            self.held = Held(design, max(EFFORT.held_bytes, design.nbytes // 5) // (8 * design.rows))
+            self.held = Held(design.single, max(EFFORT.held_bytes, design.nbytes // 5) // (8 * design.rows))
             self._hold(self.quadratic.columns)
 
     @property
@@ -50,10 +49,11 @@ class WorkingSet:
             self.quadratic = self.quadratic.with_terms(terms)
 
     def _hold(self, columns: Ints) -> None:
-        if self.held is not None and not self.held.fetch(columns):
+        design = self.problem.design
+        if self.held is not None and not self.held.fetch(design.once(columns)):
             self.held = None  # too many to hold: read them in place
-        design: Design = self.held or self.problem.design
-        if design is not self.quadratic.objective.design:
+        design = design.reading(self.held or design.single)
+        if design.single is not self.quadratic.objective.design.single:
             self.quadratic = changed(self.quadratic, objective=changed(self.quadratic.objective, design=design))
 
     def add_best(self, *merits: Floats, count: int | None = None) -> None:
@@ -98,9 +98,10 @@ class WorkingSet:
         """Make the quadratic accurate near this model's fit."""
         self.quadratic = self.quadratic.at(self.coefficients(model), self.refit(model).base_coef)
 
-    def sweep(self, vectors: Floats) -> Iterator[tuple[slice, Ints, Floats]]:
+    def sweep(self, vectors: Floats, single: bool = False) -> Iterator[tuple[slice, Ints, Floats]]:
         """A pass: for one run of terms after another, their starts and their standardized products with `vectors`."""
         design, scaling = self.problem.design, self.problem.scaling
+        design, scaling = (design.single, scaling.single) if single else (design, scaling)
         self.passes += 1
         for first, products in design.sweep(vectors):
             last = int(np.searchsorted(design.starts, design.starts[first] + products.shape[1]))

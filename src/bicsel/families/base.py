@@ -2,16 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bicsel.data import Fold, Form, Response, Rows
 from bicsel.errors import InputError
-from bicsel.families.products import weighted_gram
-from bicsel.io.vectors import as_floats
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Flags, Floats, counted
 
 LARGEST_EXPONENT = 300.0  # keeps a wild Newton step finite, so that it can be halved
@@ -32,29 +30,13 @@ class Words(NamedTuple):
     noises: Mapping[str, str] = {}  # a sentence on each noise model that can win, with its parameters in braces
 
 
-@dataclass(slots=True)
-class Derivatives:
-    """The deviance at one linear predictor, minus half its gradient, and half its Hessian. Weights are included."""
-
-    deviance: float
-    residual: Floats
-    curvature: Floats | None  # the Hessian's diagonal; None for all ones
-
-    def hessian_times(self, block: Floats) -> Floats:
-        """Each row of `block`, times the Hessian."""
-        return block if self.curvature is None else block * self.curvature
-
-    def gram(self, block: Floats, known: int) -> Floats:
-        """The rows of block @ Hessian @ block.T from `known` on."""
-        return weighted_gram(block, self.curvature, known)
-
-
 class Family(ABC):
     """A checked response with its weights, which are scaled to sum to the number of rows, repeats included."""
 
     name: ClassVar[str]
     words: ClassVar[Words]
     form: ClassVar[Form] = "numbers"
+    takes: ClassVar[tuple[str, ...]] = ()  # of the options "trials", "strata", "event_value" and "order"
     lowest: ClassVar[float] = -math.inf  # that a response can be
     most_df = math.inf  # that a model may have, where more could fit enough rows exactly to leave no bound
     is_quadratic = False  # whether the deviance is weighted least squares, so that one Newton step is exact
@@ -64,22 +46,30 @@ class Family(ABC):
     can_saturate: ClassVar[bool] = False  # whether a few rows' deviance can fall as far as log RSS does, and so overfit
     has_outliers: ClassVar[bool] = False  # whether one row's response can outweigh all the others'
     is_rowwise: ClassVar[bool] = True  # whether the deviance is a sum over rows, so that `at` takes any tile of them
-    fits_noise: ClassVar[bool] = False  # whether it is a noise model, whose `at` first finds the best parameters
+    couples_rows: ClassVar[bool] = False  # whether the Hessian is not diagonal
+    has_parameters: ClassVar[bool] = False  # whether its law has some of its own, of which `at` first finds the best
+    is_smoothed: ClassVar[bool] = (
+        False  # whether the searches see a smooth stand-in for its loss, which is no likelihood
+    )
+    is_dearer: ClassVar[bool] = True  # for a noise model: whether it has a parameter more than the plain family
     transforms: ClassVar[bool] = False  # whether it puts the response on another scale, where other fits mean nothing
     noise: str | None = None  # the law's name, where the default has a choice of laws
     has_intercept: ClassVar[bool] = True
+    has_log_link: ClassVar[bool] = False  # with a scale: whether `y` is the logarithm of the response
+    contrasts: Floats | None = None  # with several linear predictors: the matrix that turns them into the user's
 
     y: Floats  # in whatever form `at` wants it; the last axis runs over the rows
     shift = 0.0  # taken off the response, and so off the intercept
     spread = 1.0  # the unit of the linear predictor, for a penalty that needs one
     labels: tuple[Any, ...] | None = None  # the user's values for the classes
-    strata: Floats | None = None  # what a split of the rows must deal out evenly
+    outcomes: Floats | None = None  # what a split of the rows must deal out evenly
     variances: Floats | None = None  # of the rows' noise, relative, where their weights say something of it
     widens: "Family | None" = None  # for a noise model, the plain family
     notes: tuple[str, ...] = ()
     precision: Any = None  # of the rows, where they are dependent
     absorbed_df = 0
     holds_noise = False  # whether the noise is held at one model's fit, so that no search proves anything
+    row_losses: Callable[[Floats], Floats] | None = None  # unweighted, under the parameters that suit a given eta
     excess = 0.0  # of a quadratic deviance over its sum of squares
 
     def __init__(self, response: Response, rows: Rows) -> None:
@@ -99,6 +89,10 @@ class Family(ABC):
             self.efficiency = float(weights.sum() ** 2 / (weights @ relative) / self.total)  # Kish's effective share
             self.weights = weights * (self.total / weights.sum())
         self.n = self.total  # what a criterion counts
+
+    def widen(self, plain: "Family", **changes: Any) -> None:
+        """In place of `__init__`, for a noise model of that family."""
+        vars(self).update(vars(plain), name=plain.name, words=plain.words, widens=plain, **changes)
 
     # What a family has to say.
 
@@ -125,6 +119,44 @@ class Family(ABC):
 
     # What it may say.
 
+    @classmethod
+    def variant(cls, has_trials: bool, has_strata: bool) -> "type[Family]":
+        """The class for data with those, which has the same name."""
+        return cls
+
+    @staticmethod
+    def interval(eta: Floats, variances: Floats, law: Mapping[str, Any], levels: Floats) -> Floats:
+        """The quantiles at the column of `levels` of a new response, whose `eta` is uncertain by these variances."""
+        raise InputError("A prediction interval is for a response of numbers. Here predict gives the chances.")
+
+    def law(self, eta: Floats, spare: float, noise: Mapping[str, float]) -> dict[str, float]:
+        """What `interval` needs, from a fit with so many `spare` df, where the noise model has those parameters."""
+        return {}
+
+    def from_model(self, eta: Floats) -> Floats:
+        """A saved model's linear predictor, as `derivatives` takes it."""
+        return eta - self.shift
+
+    def estimating(self, eta: Floats) -> Derivatives:
+        """Each row's score and its slope, for a sandwich, where those that suit Newton's method would bias it."""
+        return self.derivatives(eta)
+
+    def score_variances(self, eta: Floats, spare: float) -> Floats | None:
+        """By row, as the model has them, where they are not the slopes of `estimating` times the dispersion."""
+        return None
+
+    def exact_step(self, eta: Floats, block: Floats) -> Floats:
+        """For one that `is_smoothed`: the change in these columns' coefficients that minimizes the real loss."""
+        raise NotImplementedError
+
+    def reported_deviance(self, eta: Floats) -> float | None:
+        """The one that users know, where the searches see another."""
+        return None
+
+    def calibrated(self, eta: Floats, base: Floats, df: int) -> "Family":
+        """With its gains near this fit on a chi-square's scale, as a likelihood's are. `base` is the base model."""
+        return self
+
     @staticmethod
     def averaged_over(eta: Floats, variances: Floats) -> Floats:
         """The linear predictor of the mean response, where a normal effect with these variances is not known."""
@@ -135,13 +167,13 @@ class Family(ABC):
         deviance = float(self.held_out_deviance(Fold(1 - held, held), [eta])[0])
         return {"deviance": (deviance, float(self.weights_of(held).sum()))}
 
-    def firth(self, eta: Floats, basis: Floats) -> Floats:
-        """What Firth's correction adds to the residual, given a basis of the model, orthonormal under the Hessian.
+    def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
+        """What Firth's correction adds to the residual. The model's columns have the Hessian inverse(root @ root.T).
 
-        That is half the gradient of log det(Hessian), taken here by central differences along each vector.
+        That is half the gradient of log det(Hessian), taken here by central differences along an orthonormal basis.
         """
         total = np.zeros(len(eta))
-        for vector in basis[:, None]:
+        for vector in (root.T @ block)[:, None]:
             step = 1e-4 / np.abs(vector).max()
             ahead, behind = (self.derivatives(eta + sign * step * vector[0]).hessian_times(vector) for sign in (1, -1))
             total += (ahead - behind)[0] / (4 * step)
@@ -151,9 +183,17 @@ class Family(ABC):
         """How many of these rows have the rarest outcome that a fit cannot do without."""
         return math.inf
 
+    def trainable(self, fold: Fold) -> Fold:
+        """With any rows that a fit cannot do without moved to the training ones."""
+        return fold
+
     def with_free_noise(self) -> "Family":
         """What the default searches with: this family, or a noise model that has it as a limit and costs as little."""
         return self
+
+    def peers(self) -> "Iterator[Family]":
+        """The noise models that have no parameter more, and that the default so tries wherever they fit as well."""
+        yield from ()
 
     def rivals(self, lean: int) -> "Iterator[Family]":
         """The noise models that the default tries beside it, where the residuals have heavy tails.
@@ -167,6 +207,11 @@ class Family(ABC):
         raise NotImplementedError
 
     # What a noise model says.
+
+    @property
+    def fits_noise(self) -> bool:
+        """Whether it is one."""
+        return self.widens is not None
 
     @property
     def plain(self) -> "Family":
@@ -186,14 +231,16 @@ class Family(ABC):
         return self
 
     def dispersed(self, amount: float) -> "Family":
-        """For one that `with_free_noise` gives: with its extra variance held at `amount` times the squared mean."""
+        """For counts that may be overdispersed: with the linear predictor's extra variance held at about `amount`."""
         raise NotImplementedError
 
     def inflation(self, eta: Floats, parameters: dict[str, float]) -> Floats | None:
         """By row: the variance of its score, over what the plain family's Hessian takes that to be. None for all 1."""
         if self.rows.weights is None:
             return None
-        each = self.weights_of(np.ones(len(eta))) / (1 if self.counts is None else np.maximum(self.counts, 1e-300))
+        each = self.weights_of(np.ones(self.rows.count)) / (
+            1 if self.counts is None else np.maximum(self.counts, 1e-300)
+        )
         return each if self.variances is None else each * self.variances / self.average(self.variances)
 
     def row_keys(self) -> Floats:
@@ -202,21 +249,38 @@ class Family(ABC):
 
     def row_scores(self, eta: Floats, block: Floats) -> Floats:
         """Each row's part of the score for each column in `block`."""
-        return block * self.derivatives(eta).residual
+        return block * self.estimating(eta).residual
 
     def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
         """Those that `words.residual` names, and the weight of each in a mean."""
-        at, repeats = self.derivatives(eta), np.ones(len(eta)) if self.counts is None else self.counts
-        return at.residual / np.sqrt(np.maximum(at.hessian_times(repeats), 1e-12)), repeats
+        return self.pearson(eta), self.weights_of(np.ones(len(eta)))
 
-    def baseline_hazard(self, eta: Floats) -> tuple[Floats, Floats]:
-        """With no intercept: the event times, and the cumulative hazard at each for a linear predictor of zero."""
-        raise NotImplementedError
+    def pearson(self, eta: Floats) -> Floats:
+        """`errors` over the standard deviation that the family gives each row, less any scale."""
+        at, weights = self.estimating(eta), self.weights_of(np.ones(len(eta)))
+        return at.residual / np.sqrt(np.maximum(Derivatives.hessian_times(at, weights), 1e-300))
+
+    def errors(self, eta: Floats) -> Floats:
+        """The response less its prediction."""
+        return self.numbers() - self.predict(self.with_offset(eta) + self.shift)
+
+    def baseline_hazards(self, eta: Floats) -> list[tuple[Floats, Floats]]:
+        """By stratum: the event times, and the cumulative hazard at each for a linear predictor of zero."""
+        return []
+
+    def cutpoints(self, eta: Floats, block: Floats) -> tuple[Floats, Floats, Floats] | None:
+        """Between ordered classes: the best, their variances, and their slopes in these columns' coefficients."""
+        return None
 
     @staticmethod
     def label_faults(labels: tuple[Any, ...] | None) -> Iterator[str]:
         """What is wrong with the labels in a model file."""
         yield from ()
+
+    @staticmethod
+    def constants_for(classes: int) -> tuple[int, int]:
+        """How many intercepts by class, and how many cutpoints, such a file has."""
+        return 0, 0
 
     # What a family of dependent rows says.
 
@@ -258,10 +322,13 @@ class Family(ABC):
         return share if self.weights is None else share * self.weights
 
     def held_out_deviance(self, fold: Fold, etas: Any) -> Floats:
-        """What the held rows add to the training rows' deviance (Verweij and van Houwelingen), by eta."""
+        """By eta. Coupled rows count by what they add to the training rows' deviance (Verweij and van Houwelingen)."""
+        weights = self.weights_of(fold.held)
         if self.is_rowwise:
-            weights = self.weights_of(fold.held)
             return np.array([self.at(self.with_offset(eta), self.y, weights).deviance for eta in etas])
+        if self.row_losses is not None:
+            fitted = self.on(fold.training)
+            return np.array([weights @ fitted.row_losses(eta) for eta in etas])  # type: ignore[misc]
         both, training = (  # each family scales its weights to its own rows
             np.array([part.derivatives(eta).deviance for eta in etas]) * self.weights_of(share).sum() / part.total
             for share in (fold.training + fold.held, fold.training)
@@ -274,8 +341,7 @@ class Family(ABC):
 
     def numbers(self, remedy: str = "") -> Floats:
         """A copy of the response, none of which may be under `lowest`."""
-        y: Any = self.response.y
-        values = np.array(as_floats(y.values))
+        values = (y := self.response.y).floats()
         if self.lowest > -math.inf:
             y._replace(values=values).refuse(values < self.lowest, remedy, self.rows.name)
         return values

@@ -8,9 +8,11 @@ import numpy as np
 
 from bicsel.data import Response, Rows
 from bicsel.errors import InputError
-from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
+from bicsel.families.base import LARGEST_EXPONENT, Family, Totals, Words
 from bicsel.families.concordance import concordant_pairs
-from bicsel.io.vectors import Labels, as_labels
+from bicsel.families.derivatives import Derivatives
+from bicsel.families.labels import event_level, labels_of, tidied
+from bicsel.io.vectors import Labels
 from bicsel.support import Flags, Floats, listed
 
 
@@ -18,30 +20,34 @@ class Binomial(Family):
     name = "binomial"
     words = Words("logistic regression", "log odds", "odds ratio")
     form = "labels"
+    takes = ("trials", "strata", "event_value")
     runaway_share = 0.005
-    strata: Floats
+    outcomes: Floats
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
-        name, values = response.y.name, response.y.values
-        if isinstance(values, np.ndarray) and (classes := _two_numbers(values)):
-            self.labels, events = classes, values == values.max()
-        else:
-            labels = as_labels(values)
-            self.labels, events = tuple(labels.levels), labels.codes
-        if len(self.labels) == 1:
-            raise InputError(f"The response {name!r} has one class only, {self.labels[0]!r}. It needs two.")
-        if len(self.labels) > 2:
-            raise InputError(
-                f"The response {name!r} has {len(self.labels):,} values ({listed(self.labels)}), but a response of "
-                "labels, or one of family 'binomial', must have two. Merge them into two, or give numbers."
-            )
-        self.strata = events.astype(np.float64)
-        self.y = 1 - 2 * self.strata  # the sign that turns eta into the log odds of the outcome not seen
+        self.labels, self.outcomes = yes_or_no(response)
+        self.y = 1 - 2 * self.outcomes  # the sign that turns eta into the log odds of the outcome not seen
 
     @staticmethod
     def suits(response: Response) -> bool:
+        if response.trials is not None or response.event_value is not None:
+            return True
         return isinstance(values := response.y.values, Labels) or _two_numbers(values) is not None
+
+    @classmethod
+    def variant(cls, has_trials: bool, has_strata: bool) -> type[Family]:
+        if has_trials and has_strata:
+            raise InputError("strata cannot be used with trials. Give a row for each outcome, with counts.")
+        if has_trials:
+            from bicsel.families.trials import Trials
+
+            return Trials
+        if has_strata:
+            from bicsel.families.conditional import Conditional
+
+            return Conditional
+        return cls
 
     @staticmethod
     def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
@@ -51,7 +57,7 @@ class Binomial(Family):
         return Derivatives(2 * float(loss.sum() if weights is None else loss @ weights), -y * miss, miss / total)
 
     def first_intercept(self) -> float:
-        events = min(max(self.average(self.strata), 1e-9), 1 - 1e-9)
+        events = min(max(self.average(self.outcomes), 1e-9), 1 - 1e-9)
         return math.log(events / (1 - events)) - (0.0 if self.offset is None else self.average(self.offset))
 
     @staticmethod
@@ -71,7 +77,7 @@ class Binomial(Family):
 
     def measures(self, held: Floats, eta: Floats) -> Totals:
         (deviance, total), weights = super().measures(held, eta)["deviance"], self.weights_of(held)
-        rows, y, eta = held > 0, self.strata, self.with_offset(eta)
+        rows, y, eta = held > 0, self.outcomes, self.with_offset(eta)
         return {
             "log_loss": (deviance / 2, total),
             "brier": (float(weights @ (y - self.predict(eta)) ** 2), total),
@@ -79,12 +85,16 @@ class Binomial(Family):
             "auc": concordant_pairs(1 - y[rows], y[rows], eta[rows], weights[rows]),
         }
 
-    def firth(self, eta: Floats, basis: Floats) -> Floats:
+    def errors(self, eta: Floats) -> Floats:
+        return self.outcomes - self.predict(self.with_offset(eta))
+
+    def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
+        basis = root.T @ block
         leverage = np.einsum("ij,ij->j", self.derivatives(eta).hessian_times(basis), basis)
         return -leverage / 2 * np.tanh(self.with_offset(eta) / 2)
 
     def events_in(self, rows: Flags) -> float:
-        return min(events := float(self.strata[rows].sum()), np.count_nonzero(rows) - events)
+        return min(events := float(self.outcomes[rows].sum()), np.count_nonzero(rows) - events)
 
     @staticmethod
     def label_faults(labels: tuple[Any, ...] | None) -> Iterator[str]:
@@ -92,11 +102,31 @@ class Binomial(Family):
             yield "a binomial model needs two labels"
 
 
-def _two_numbers(values: np.ndarray) -> tuple[Any, ...] | None:
-    """The two values, if there are just two: as 1 and not 1.0, since a file's numbers are all read as floats."""
+def yes_or_no(response: Response) -> tuple[tuple[Any, Any], Floats]:
+    """The two labels, of which the event is the last, and by row whether it happened."""
+    variable, values = response.y, response.y.values
+    if response.event_value is None and isinstance(values, np.ndarray) and (pair := _two_numbers(values)):
+        return pair, (values == values.max()).astype(np.float64)
+    labels, event = labels_of(variable), 1
+    if len(levels := labels.levels) == 1:
+        raise InputError(f"The response {variable.name!r} has one class only, {levels[0]!r}. It needs two.")
+    if response.event_value is not None:
+        event = event_level(variable, labels, response.event_value)
+    elif len(levels) > 2:
+        raise InputError(
+            f"The response {variable.name!r} has {len(levels):,} values ({listed(levels)}), but one of family "
+            "'binomial' must have two. Name the event in event_value, give trials if it counts successes, or use "
+            "family 'multinomial' or 'ordinal'."
+        )
+    other = levels[1 - event] if len(levels) == 2 else f"not {levels[event]}"
+    return (other, levels[event]), (labels.codes == event).astype(np.float64)
+
+
+def _two_numbers(values: np.ndarray) -> tuple[Any, Any] | None:
+    """The two values, if there are just two."""
     if len(set(values[:8].tolist())) > 2:
         return None
     low, high = values.min(), values.max()
     if low == high or np.count_nonzero(values == high) + np.count_nonzero(values == low) < len(values):
         return None
-    return tuple(int(x) if isinstance(x, float) and x.is_integer() else x for x in (low.item(), high.item()))
+    return tidied(low.item()), tidied(high.item())

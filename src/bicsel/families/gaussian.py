@@ -1,16 +1,19 @@
 """Numbers with normal noise. The deviance is the residual sum of squares."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bicsel.data import Response, Rows
-from bicsel.families.base import Derivatives, Family, Totals, Words
+from bicsel.families.base import Family, Totals, Words
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats
 
 MANY_ZEROS = 0.05  # the share from which Student's t would centre on them
+GRID = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 61)))  # the levels at which a model keeps its residuals' quantiles
 _NOISES = {
     "normal": "The noise was taken to be normal.",
     "student-t": "The noise has heavy tails, so terms were chosen under Student's t with {df:.3g} degrees of freedom. "
@@ -60,9 +63,27 @@ class Gaussian(Family):
     def spread(self) -> float:  # type: ignore[override]
         return math.sqrt(self.average(np.square(self.y - self.average(self.y)))) or 1.0
 
+    @staticmethod
+    def interval(eta: Floats, variances: Floats, law: Mapping[str, Any], levels: Floats) -> Floats:
+        """By Student's t; or where the noise was not normal, by the residuals' own quantiles."""
+        from scipy.special import stdtrit
+
+        if not len(quantiles := law["quantiles"]):
+            return eta + stdtrit(law["df"], levels) * np.sqrt(law["variance"] + variances)
+        return eta + np.interp(levels, GRID, quantiles) * np.sqrt(1 + variances / (law["variance"] + 1e-300))
+
+    def law(self, eta: Floats, spare: float, noise: Mapping[str, float]) -> dict[str, float]:
+        return {"variance": self.total * self.average(np.square(self.y - eta)) / spare, "df": spare}
+
+    def mode_of(self, errors: Floats) -> float:
+        return self.average(errors)
+
+    def errors(self, eta: Floats) -> Floats:
+        return self.y - eta
+
     def rivals(self, lean: int) -> Iterator[Family]:
         from bicsel.families.skewed import Skewed
-        from bicsel.families.student import SKEW, Student
+        from bicsel.families.student_t import SKEW, Student
 
         if (
             self.rows.offset is None
@@ -81,5 +102,5 @@ class Gaussian(Family):
         mse = super().measures(held, eta)["deviance"]
         return {"mse": mse, "mae": (float(self.weights_of(held) @ np.abs(self.y - eta)), mse[1])}
 
-    def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
-        return self.y - eta, self.weights_of(np.ones(len(eta)))
+    def pearson(self, eta: Floats) -> Floats:
+        return self.y - eta

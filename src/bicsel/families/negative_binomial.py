@@ -1,71 +1,92 @@
-"""The noise model for counts: a negative binomial with the shape that is best for each fit, or its limit, Poisson."""
+"""Counts with the variance mean + mean^2 / shape and a log link: as a family, and as the noise model of Poisson's."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from bicsel.families.base import LARGEST_EXPONENT, NO_WEIGHTS, Derivatives, Family
+from bicsel.data import Response, Rows
+from bicsel.families.base import LARGEST_EXPONENT, NO_WEIGHTS, Family, Words
+from bicsel.families.derivatives import Derivatives
+from bicsel.families.overdispersion import Overdispersion
 from bicsel.families.poisson import Poisson
-from bicsel.kernels.noise import excess_variance, fit_shape
-from bicsel.support import Floats, changed
+from bicsel.support import Floats
+
+_NOISES = {"negative-binomial": "The counts have the variance mean + mean^2 / shape, with shape {shape:.3g}."}
 
 
-class NegativeBinomial(Poisson):
-    """Its deviance is the Poisson's, or where that is lower the negative binomial's plus the price of its shape.
+class NegativeBinomial(Overdispersion, Poisson):  # type: ignore[misc]
+    name = noise = "negative-binomial"
+    words = Words("negative binomial regression", "log rate", "rate ratio", None, noises=_NOISES)
 
-    Both are measured from the same saturated model. The variance is mean + mean^2 / shape.
-    """
+    def __init__(self, response: Response, rows: Rows) -> None:
+        super().__init__(response, rows)
+        self._tally()
 
-    noise = "negative-binomial"
-    is_rowwise = False
-    fits_noise = can_saturate = True
-    shape: float | None = None  # where it is held fixed
-
-    def __init__(self, plain: Poisson) -> None:
-        vars(self).update(vars(plain), widens=plain)
+    def _tally(self) -> None:
         self.values, codes = np.unique(self.y[0], return_inverse=True)
         self.masses = np.bincount(codes, self.weights).astype(np.float64)
-        self.price = math.log(max(self.n * self.efficiency, 2)) / self.efficiency
 
-    def _fitted(self, eta: Floats) -> tuple[float, Derivatives]:
-        """The shape, which is infinite for the Poisson, and the derivatives under it."""
+    def narrow(self, eta: Floats) -> tuple[Derivatives, float, float]:
+        from bicsel.kernels.noise import excess_variance  # not at the top, so that a prediction needs no compiler
+
+        at = Poisson.at(eta, self.y, self.weights)
+        weights = NO_WEIGHTS if self.weights is None else self.weights
+        z, guess = excess_variance(at.residual, at.curvature, self.y[0], weights)
+        return at, z, guess
+
+    def wide(self, eta: Floats, shape: float, is_free: bool) -> tuple[float, Derivatives]:
+        from bicsel.kernels.noise import fit_shape
+
         counts, weights = self.y[0], NO_WEIGHTS if self.weights is None else self.weights
-        poisson = Poisson.at(eta, self.y, self.weights)
-        z, guess = excess_variance(poisson.residual, poisson.curvature, counts, weights)
-        if self.shape == math.inf or (self.shape is None and z < math.sqrt(self.price / 2)):
-            return math.inf, poisson
-        eta = np.minimum(eta, LARGEST_EXPONENT)
-        means = np.exp(eta)
-        shape, deviance = fit_shape(
-            counts, means, weights, self.values, self.masses, self.shape or guess, not self.shape
-        )
-        deviance += self.price - 2 * self.total * self.average(counts * (eta - self.y[2]))
-        if self.shape is None and deviance >= poisson.deviance:
-            return math.inf, poisson
+        means = np.exp(eta := np.minimum(eta, LARGEST_EXPONENT))
+        shape, deviance = fit_shape(counts, means, weights, self.values, self.masses, shape, is_free)
+        deviance -= 2 * self.total * self.average(counts * (eta - self.y[2]))
         trust = shape / (means + shape) * (1 if self.weights is None else self.weights)
-        return shape, Derivatives(
-            deviance, trust * (counts - means), trust * means * (counts + shape) / (means + shape)
-        )
+        curvature = trust * means * (counts + shape) / (means + shape)
+        return shape, Derivatives(deviance, trust * (counts - means), curvature)
 
-    def at(self, eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:  # type: ignore[override]
-        return self._fitted(eta)[1]
+    def _means(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(self.with_offset(eta), LARGEST_EXPONENT))
 
-    def held_at(self, eta: Floats) -> Family:
-        return changed(self, shape=self._fitted(self.with_offset(eta))[0])
+    def with_free_noise(self) -> Family:
+        return self
 
-    def dispersed(self, amount: float) -> Family:
-        return changed(self, shape=1 / max(amount, 1e-7), price=0.0)
-
-    def firth(self, eta: Floats, basis: Floats) -> Floats:
-        share = np.exp(np.minimum(self.with_offset(eta), LARGEST_EXPONENT)) / (self.shape or math.inf)
-        return super().firth(eta, basis) * (1 - share) / (1 + share)
+    def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
+        share = self._means(eta) / (self.shape or math.inf)
+        return super().firth(eta, block, root) * (1 - share) / (1 + share)
 
     def parameters(self, eta: Floats) -> dict[str, float]:
-        shape = self._fitted(self.with_offset(eta))[0]
-        return {"shape": shape} if shape < math.inf else {}
+        return {"shape": self.shape_at(eta)}
+
+    def estimating(self, eta: Floats) -> Derivatives:
+        """With the expected slopes."""
+        (shape, at), means = self.fitted(self.with_offset(eta)), self._means(eta)
+        return Derivatives(at.deviance, at.residual, self.weights_of(means / (1 + means / shape)))
+
+    def score_variances(self, eta: Floats, spare: float) -> Floats | None:
+        return self.estimating(eta).curvature
+
+    def row_losses(self, eta: Floats) -> Floats:  # type: ignore[override]
+        from scipy.special import betaln
+
+        (counts, _, logs), shape, means = self.y, min(self.shape_at(eta), 1e8), self._means(eta)
+        likelihood = counts * np.log(means / (means + shape) + 1e-300) - shape * np.log1p(means / shape)
+        likelihood -= np.where(counts > 0, betaln(shape, self.y[1]) + logs, 0)
+        return -2 * likelihood
+
+    def law(self, eta: Floats, spare: float, noise: Mapping[str, float]) -> dict[str, float]:
+        return {"shape": noise.get("shape") or self.shape_at(eta)}
+
+
+class Overdispersed(NegativeBinomial):
+    def __init__(self, plain: Poisson) -> None:
+        self.at_a_price(plain)
+        self._tally()
+
+    def parameters(self, eta: Floats) -> dict[str, float]:
+        return {"shape": shape} if (shape := self.shape_at(eta)) < math.inf else {}
 
     def inflation(self, eta: Floats, parameters: dict[str, float]) -> Floats | None:
         own = super().inflation(eta, parameters)
-        if not parameters:
-            return own
-        return (1 + np.exp(self.with_offset(eta)) / parameters["shape"]) * (1 if own is None else own)
+        return (1 + self._means(eta) / parameters["shape"]) * (1 if own is None else own) if parameters else own

@@ -1,12 +1,15 @@
 """Counts, with a log link."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from bicsel.data import Response, Rows
 from bicsel.errors import InputError
-from bicsel.families.base import LARGEST_EXPONENT, Derivatives, Family, Totals, Words
+from bicsel.families.base import LARGEST_EXPONENT, Family, Totals, Words
+from bicsel.families.derivatives import Derivatives
 from bicsel.support import Flags, Floats
 
 _NOISES = {
@@ -25,7 +28,7 @@ class Poisson(Family):
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
-        counts, name = self.numbers("Family 'poisson' needs counts of 0 or more."), response.y.name
+        counts, name = self.numbers(f"Family {self.name!r} needs counts of 0 or more."), response.y.name
         if not counts.any():
             raise InputError(f"Every count in {name!r} is zero, so there is no rate to model.")
         if (counts != np.floor(counts)).any():
@@ -63,16 +66,28 @@ class Poisson(Family):
         misses = np.abs(self.y[0, rows] - np.exp(self.with_offset(eta)[rows]))
         return totals | {"mae": (float(self.weights_of(held)[rows] @ misses), totals["deviance"][1])}
 
-    def firth(self, eta: Floats, basis: Floats) -> Floats:
+    @staticmethod
+    def interval(eta: Floats, variances: Floats, law: Mapping[str, Any], levels: Floats) -> Floats:
+        """From the negative binomial with a new count's mean and variance."""
+        from scipy.stats import nbinom
+
+        shape = 1 / np.maximum(np.exp(variances) * (1 + 1 / law["shape"]) - 1, 1e-10)
+        return nbinom.ppf(levels, shape, shape / (shape + np.exp(eta + variances / 2)))
+
+    def law(self, eta: Floats, spare: float, noise: Mapping[str, float]) -> dict[str, float]:
+        return {"shape": noise.get("shape", math.inf)}
+
+    def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
+        basis = root.T @ block
         return np.einsum("ij,ij->j", self.derivatives(eta).hessian_times(basis), basis) / 2
 
     def events_in(self, rows: Flags) -> float:
         return int(np.count_nonzero(self.y[0, rows]))
 
     def with_free_noise(self) -> Family:
-        from bicsel.families.negative_binomial import NegativeBinomial
+        from bicsel.families.negative_binomial import Overdispersed
 
-        return NegativeBinomial(self)
+        return Overdispersed(self)
 
     def log_likelihood(self, deviance: float) -> float:
         """The saturated model's part is by Gosper's form of Stirling's formula."""

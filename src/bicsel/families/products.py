@@ -1,4 +1,4 @@
-"""A Hessian's products with a block of columns, by whichever of BLAS and our kernel is faster here."""
+"""A Hessian's products with a block of columns, by whichever of BLAS and our kernel is faster here; and its root."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -15,6 +15,13 @@ def weighted_gram(block: Floats, weights: Floats | None, known: int) -> Floats:
     if weights is not None:
         block = block * np.sqrt(weights)
     return block[known:] @ block.T  # with none known, numpy sees the symmetry and halves the work
+
+
+def weighted_grams(block: Floats, weights: Floats) -> Floats:
+    """The same whole matrix under each row of `weights`."""
+    if len(block) * block.size > WORTH_COMPILING / 10:
+        return np.array([weighted_gram(block, each, 0) for each in weights])
+    return ((block * weights[:, None]).reshape(-1, block.shape[1]) @ block.T).reshape(len(weights), len(block), -1)
 
 
 def symmetric_product(left: Floats, block: Floats) -> Floats:
@@ -37,3 +44,11 @@ def _by_kernel(block: Floats, other: Floats, weights: Floats, known: int) -> Flo
     values = as_strided(block, ((count - 1) * steps[0] + (length - 1) * steps[1] + 1,), (8,), writeable=False)
     other = as_strided(other.ravel(), writeable=False)
     return symmetric_rows(values, steps, other, count, length, weights, known)
+
+
+def inverse_root(gram: Floats) -> Floats:
+    """A matrix R with R @ R.T the inverse of `gram`. A direction without curvature, as in separation, stays finite."""
+    if len(gram) <= 1:
+        return 1 / np.sqrt(np.maximum(gram, 1e-300))
+    values, vectors = np.linalg.eigh(gram)
+    return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))

@@ -15,10 +15,10 @@ class Skewed(Gaussian):
     """
 
     noise = "log-normal"
-    fits_noise = transforms = True
+    transforms = True
 
     def __init__(self, plain: Gaussian) -> None:
-        vars(self).update(vars(plain), widens=plain)
+        self.widen(plain)
         amounts = self.numbers()
         self.start = float(np.quantile(amounts[amounts > 0], 0.25))
         logs = np.log(amounts + self.start)

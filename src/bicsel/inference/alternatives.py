@@ -32,7 +32,7 @@ def alternatives(result: SearchResult, options: Options, count: int) -> tuple[Co
 
 def _runners_up(space: Workspace, models: list[Model], count: int) -> Columns:
     """The first of `models` is the winner."""
-    models, terms, winner = list(dict.fromkeys(models)), space.problem.terms, space.winner
+    models, problem, winner = list(dict.fromkeys(models)), space.problem, space.winner
     scores = space.scores(Models(space.quadratic.terms, space.quadratic.sizes_of(models)))
     order = 1 + np.argsort(scores[1:], kind="stable")[:count]
     order = np.append(0, order[scores[order] < np.inf])
@@ -42,9 +42,9 @@ def _runners_up(space: Workspace, models: list[Model], count: int) -> Columns:
         "df": np.array([space.refit(model).df for model in models]),
         "score": space.scoring.shown(scores[order]),
         "cost": scores[order] - scores[0],
-        "adds": [names_in(terms, model - winner) for model in models],
-        "drops": [names_in(terms, winner - model) for model in models],
-        "terms": [names_in(terms, model) for model in models],
+        "adds": [names_in(problem, model - winner) for model in models],
+        "drops": [names_in(problem, winner - model) for model in models],
+        "terms": [names_in(problem, model) for model in models],
     }
 
 

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from bicsel.engine import BASE_MODEL, Model, Models, WorkingSet, norms
+from bicsel.engine import BASE_MODEL, Model, Models, Problem, WorkingSet, norms
 from bicsel.search.result import Candidates, Scored, SearchResult
 from bicsel.search.subsets import scored
 from bicsel.support import Columns, Floats
-from bicsel.terms.terms import Terms
 
 
 def resumed(result: SearchResult) -> WorkingSet:
@@ -39,16 +38,17 @@ def scored_models(result: SearchResult) -> tuple[Candidates, Scored, int]:
     return found._replace(models=models), values, int(same[np.abs(values.scores[same] - result.score).argmin()])
 
 
-def names_in(terms: Terms, model: Model | frozenset[tuple[int, int]]) -> str:
+def names_in(problem: Problem, model: Model | frozenset[tuple[int, int]]) -> str:
     """In the input's order. A curve comes with its df."""
+    terms, line = problem.terms, problem.design.predictors
     return ", ".join(
-        terms.name(term) + (f" ({size} df)" if terms.nested is not None and terms.nested[term] and size > 1 else "")
+        terms.name(term) + (f" ({size} df)" if terms.nested is not None and terms.nested[term] and size > line else "")
         for term, size in sorted(model, key=lambda pair: terms.positions[pair[0]])
     )
 
 
 def candidates(result: SearchResult) -> Columns:
-    (found, values, winner), terms = scored_models(result), result.problem.terms
+    (found, values, winner), problem = scored_models(result), result.problem
     models = found.models.unpacked()
     steps = list(zip([BASE_MODEL, *models], models, strict=False))
     return {
@@ -58,9 +58,9 @@ def candidates(result: SearchResult) -> Columns:
         "deviance": values.deviance,
         "score": values.scores,
         "selected": np.arange(len(models)) == winner,
-        "enters": [names_in(terms, now - before) for before, now in steps],
-        "leaves": [names_in(terms, before - now) for before, now in steps],
-        "terms": [names_in(terms, model) for model in models],
+        "enters": [names_in(problem, now - before) for before, now in steps],
+        "leaves": [names_in(problem, before - now) for before, now in steps],
+        "terms": [names_in(problem, model) for model in models],
     }
 
 
@@ -101,7 +101,7 @@ def coefficient_paths(result: SearchResult) -> tuple[Columns, Floats, list[str]]
     used = np.flatnonzero(effects.any(axis=0))
     names = [problem.terms.name(term) for term in quadratic.terms[used].tolist()]
     # Among dependent rows a column is standardized under their precision, and not by its own deviation.
-    plain, cells = problem.unwhitened or problem, problem.scaling.cells[quadratic.terms[used]]
-    own, usual = problem.scaling.factors[cells], plain.scaling.factors[cells]
+    plain, cells = problem.unwhitened or problem, problem.scaling.single.cells[quadratic.terms[used]]
+    own, usual = problem.scaling.single.factors[cells], plain.scaling.single.factors[cells]
     units = np.divide(own, usual, out=np.ones(len(used)), where=(own > 0) & (usual > 0)) * plain.unit
     return steps, effects[:, used] * units / math.sqrt(problem.family.total), names

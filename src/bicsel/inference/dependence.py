@@ -20,8 +20,12 @@ def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ..
     rows, covariance = family.rows, family.fit.covariance
     shares = {id(s.part.grouping): s for s in family.effects(eta) if isinstance(s.part, Effect) and s.part.grouping}
     random = (part for part in covariance.parts if isinstance(part, Variance) and part.parameters)
-    # Only a link that bends makes the mean depend on a variance.
-    variances: dict[Part, float] = {p: p.row_variance(covariance.of(p)) * (not family.has_scale) for p in random}
+    unit = (
+        family.fit.deviance / max(family.total - family.absorbed_df - len(family.fit.gram), 1)
+        if family.has_scale
+        else 1
+    )
+    variances: dict[Part, float] = {part: part.row_variance(covariance.of(part)) * max(unit, 0) for part in random}
     found, level = list[LevelEffects](), 0.0
     for at, grouping in enumerate(rows.groupings):
         head = grouping.name, grouping.position, at >= len(rows.clusters)

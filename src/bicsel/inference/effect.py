@@ -7,7 +7,7 @@ Hansen). Outside Gaussian data the second selection is weighted by the first fit
 import numpy as np
 from scipy import special
 
-from bicsel.data import Response, Table, Variable
+from bicsel.data import Grouping, Response, Rows, Table, Variable
 from bicsel.engine import EXACT, Fit, Model, WorkingSet
 from bicsel.engine.sandwich import Confounded, robust_covariance
 from bicsel.errors import InputError
@@ -16,6 +16,7 @@ from bicsel.inference.dependence import notes_on_dependence
 from bicsel.inference.layout import Layout
 from bicsel.inference.study import Study
 from bicsel.io.names import Finder
+from bicsel.io.vectors import as_labels
 from bicsel.model.intervals import critical_value, ratios
 from bicsel.search.complete_rows import columns_in, complete_rows
 from bicsel.search.result import SearchResult
@@ -31,10 +32,11 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     first, others, targets = _select_controls(study, table, positions)
     problem = first.plain.problem
     target = int(np.argmax(problem.terms.positions == min(positions)))
-    name, columns = problem.terms.name(target), problem.design.columns_of(np.array([target]))
+    design = problem.design.single
+    name, columns = problem.terms.name(target), design.columns_of(np.array([target]))
     fit, forced = _fit_union(first, others)
     layout = Layout(problem, fit)
-    controls = np.array(problem.design.block(slice(None), np.setdiff1d(np.union1d(layout.columns, forced), columns)))
+    controls = np.array(design.block(slice(None), np.setdiff1d(np.union1d(layout.columns, forced), columns)))
     try:
         covariance, df = robust_covariance(problem.family, fit.linear_predictor(), targets, controls)
     except Confounded:
@@ -44,7 +46,10 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
             f"restate it; its predictors are {listed(list(names))}."
         ) from None
     model = layout.model()
-    coef, errors = dict(next(other for other in model.terms if other.name == name).coef), np.sqrt(covariance.diagonal())
+    coef, errors = (
+        dict(model.coef_of(next(other for other in model.terms if other.name == name))),
+        np.sqrt(covariance.diagonal()),
+    )
     values, reach = np.array(list(coef.values())), critical_value(level, df) * errors
     found = {"name": list(coef), "estimate": values, "std_error": errors, "low": values - reach, "high": values + reach}
     sizes = np.abs(values) / (errors + 1e-300)
@@ -64,13 +69,13 @@ def _select_controls(
         first = study.select(table, looks=True)
         problem, searched = first.problem, first.problem.terms.table
         target = int(np.argmax(problem.terms.positions == min(positions)))
-        columns = problem.design.columns_of(np.array([target]))
+        columns = problem.design.single.columns_of(np.array([target]))
         if not np.isin(columns, problem.base.columns).all():
             name = problem.terms.name(target)
             raise InputError(
-                f"{name!r} is constant, or its own or kept columns determine it: it has no effect to find."
+                f"{name!r} is constant, or strata, its own or kept columns determine it: it has no effect to find."
             )
-        targets = np.array(problem.design.block(slice(None), columns))
+        targets = np.array(problem.design.single.block(slice(None), columns))
         jobs = _auxiliary_jobs(changed(searched.without(positions), unfilled=None), first, targets)
         others = study.each("Selecting controls", lambda job: study.select(*job), jobs)
         if table.unfilled is None:
@@ -111,15 +116,19 @@ def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[
         return []
     family, rows = first.problem.family.independent, table.rows
     if not family.is_quadratic:
-        weights = family.derivatives(
-            first.plain.problem.family.with_effects(first.plain.fit.linear_predictor())
-        ).curvature
-        assert weights is not None
+        eta = first.plain.problem.family.with_effects(first.plain.fit.linear_predictor())
+        weights = None if family.has_scale else family.estimating(eta).curvature
+        weights = family.weights_of(np.ones(rows.count)) if weights is None else weights
         each = weights if rows.counts is None else weights / rows.counts
         rows = changed(rows, weights=np.maximum(each, 1e-8 * weights.max()))
-    plain = changed(table, rows=changed(rows, offset=None))
+    # Only what a stratum's rows do not share is compared, so its effect is absorbed.
+    plain = changed(table, rows=changed(rows, offset=None, strata=(), absorbed=(*rows.absorbed, *_as_one(rows))))
     tables = (changed(plain, response=Response(Variable("term", "term", values))) for values in targets)
     return [*((other, Gaussian.name) for other in tables), (table, family.name)]
+
+
+def _as_one(rows: Rows) -> list[Grouping]:
+    return [Grouping("strata", as_labels(rows.stratum))] if rows.strata else []
 
 
 def _sizes_by_position(result: SearchResult) -> dict[int, int]:
@@ -137,7 +146,7 @@ def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, In
         term = int(np.argmax(problem.terms.positions == position))
         is_curve = problem.terms.nested is not None and problem.terms.nested[term]
         width = problem.design.starts[term + 1] - problem.design.starts[term]
-        wanted[term] = max(wanted[term], min(size, width) if is_curve else width)
+        wanted[term] = max(wanted[term], min(size * problem.design.predictors, width) if is_curve else width)
     for term, copies in problem.aliases.items():
         wanted[term] = wanted[[term, *copies]].max()
     space.add(np.flatnonzero(wanted))
@@ -145,4 +154,4 @@ def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, In
     if model.width >= first.scoring.sample.room - 1:
         raise InputError("The selected controls leave no rows to estimate the effect. Use a stricter criterion.")
     spanned = np.concatenate([problem.explained, *map(np.array, problem.aliases.values())]).astype(np.int64)
-    return space.refit(model, EXACT), problem.design.columns_of(spanned[wanted[spanned] > 0])
+    return space.refit(model, EXACT).exactly(), problem.design.single.columns_of(spanned[wanted[spanned] > 0])

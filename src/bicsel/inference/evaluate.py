@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.data import Fold
-from bicsel.engine import Objective, fit_base
+from bicsel.engine import fit_base
 from bicsel.errors import PredictionWarning
 from bicsel.families.base import Totals
 from bicsel.inference.dependence import notes_on_dependence
@@ -32,7 +32,8 @@ def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[
     random = np.random.default_rng(seed)
     rows = study.table.rows
     repeats = 1 if rows.are_forecast else repeats  # nothing is random about folds in time
-    held = [fold for _ in range(repeats) for fold in rows.folds(folds, random, study.family.strata) if fold.held.any()]
+    drawn = (fold for _ in range(repeats) for fold in rows.folds(folds, random, study.family.outcomes))
+    held = [fold for fold in map(study.family.trainable, drawn) if fold.held.any()]
     folds = max(len(held), 2) if rows.are_forecast else folds
     with warnings.catch_warnings(action="ignore", category=PredictionWarning):  # some rows always lie out of range
         results = study.each("Selecting in each fold", partial(_try_fold, study), held)
@@ -72,12 +73,13 @@ def _try_fold(study: Study, fold: Fold) -> _Fold:
     if training.rows.are_dependent:
         bare = Options.of({"max_terms": 0, "criterion": "bic"})
         empty = study.select(changed(training, keep=(), penalty_factor=None), options=bare).plain
-        alone = on_table(Layout(*empty[:2]).model(), study.table, Counter())
+        alone = whole.from_model(on_table(Layout(*empty[:2]).model(), study.table, Counter()))
     else:
         constant = problem.base.basis[: problem.family.has_intercept]
-        intercept = fit_base(Objective(problem.design, problem.family, constant))[0].base_coef @ constant[:, 0]
-        alone = np.full(len(fold.held), intercept + problem.family.shift)
+        objective = changed(problem.objective, base=constant)
+        alone = objective.combine(fit_base(objective)[0].base_coef, constant[:, :1])
+        alone = (alone + problem.family.shift - whole.shift).repeat(len(fold.held), axis=-1)
     own, baseline = (
-        whole.measures(fold.held, eta - whole.shift) for eta in (on_table(model, study.table, unseen), alone)
+        whole.measures(fold.held, eta) for eta in (whole.from_model(on_table(model, study.table, unseen)), alone)
     )
     return _Fold(own, baseline, [term.name for term in model.terms], unseen)

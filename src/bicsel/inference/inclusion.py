@@ -78,8 +78,8 @@ def _better_than_winner(space: Workspace, models: Models) -> str:
     scores = space.scores(models)
     if (lead := scores[0] - scores.min()) < 0.01:
         return ""
-    better, terms = models.at(scores.argmin()), space.problem.terms
-    changes = {"adds": names_in(terms, better - space.winner), "drops": names_in(terms, space.winner - better)}
+    better, problem = models.at(scores.argmin()), space.problem
+    changes = {"adds": names_in(problem, better - space.winner), "drops": names_in(problem, space.winner - better)}
     how = " and ".join(f"{verb} {names}" for verb, names in changes.items() if names)
     return f"The sampler met a model that scores {lead:.3g} better than the selected one. It {how}."
 

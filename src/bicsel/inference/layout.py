@@ -8,7 +8,8 @@ from bicsel.covariance import Whitened
 from bicsel.covariance.jackknife import block_meat
 from bicsel.engine import Fit, Problem, inverse_root
 from bicsel.inference.dependence import level_effects
-from bicsel.model.record import Baseline, FittedModel, LevelEffects, Term, Uncertainty
+from bicsel.inference.strata import strata_of
+from bicsel.model.record import FittedModel, LevelEffects, Term, Uncertainty
 from bicsel.support import Floats
 from bicsel.terms.recipe import Column
 
@@ -17,24 +18,26 @@ class Layout:
     """A fit's terms, kept ones included, in the input's order; and the map from its coefficients to the user's."""
 
     def __init__(self, problem: Problem, fit: Fit) -> None:
-        terms, design, base, quadratic = problem.terms, problem.design, problem.base, fit.quadratic
-        self.problem, self.fit = problem, fit
-        kept = np.flatnonzero(problem.terms.kept).tolist()
-        sizes = dict(fit.model) | {term: int(design.starts[term + 1] - design.starts[term]) for term in kept}
+        terms, design, base, quadratic = problem.terms, problem.design.single, problem.base, fit.quadratic
+        self.problem, self.fit, self.design, scaling = problem, fit, design, problem.scaling.single
+        count, kept = problem.design.predictors, np.flatnonzero(terms.kept).tolist()
+        sizes = {term: size // count for term, size in fit.model}
+        sizes |= {term: int(design.starts[term + 1] - design.starts[term]) for term in kept}
         for term in sizes:  # a curve with one df is a straight line, and is stored as one
-            if problem.ranks[term] == 1 and terms.shape(term, 1) == "linear":
+            if scaling.ranks[term] == 1 and terms.shape(term, 1) == "linear":
                 sizes[term] = 1
         self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.positions[item[0]]))
         self.columns = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
 
         # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.
         row_of = {column: row for row, column in enumerate(self.columns.tolist(), 1)}
-        self.map = np.zeros((len(self.columns) + 2, base.rank + len(fit.coef)))  # a last row takes what is not in it
+        own = problem.design.once(quadratic.columns)
+        self.map = np.zeros((len(self.columns) + 2, base.rank + len(own)))  # a last row takes what is not in it
         self.map[[0, *(row_of[column] for column in base.columns.tolist())], : base.rank] = base.to_raw[:, base.first :]
-        own = quadratic.to_raw(np.eye(len(fit.coef))).T
-        self.map[[row_of.get(column, -1) for column in quadratic.columns.tolist()], base.rank :] = own
+        raw = quadratic.objective.scaling.single.to_raw(np.eye(len(own)), quadratic.terms).T
+        self.map[[row_of.get(column, -1) for column in own.tolist()], base.rank :] = raw
         self.map = self.map[:-1]
-        self.means = problem.scaling.means[self.columns]
+        self.means = scaling.means[self.columns]
         in_base = np.isin(self.columns, base.all_columns)
         self.means[in_base] = base.means[np.searchsorted(base.all_columns, self.columns[in_base])]
         if base.first:  # a baseline hazard or absorbed factors stand in for the constant
@@ -42,21 +45,28 @@ class Layout:
         self.means += design.shift[self.columns]
         self.effects, self.hidden_variance, self.level = tuple[LevelEffects, ...](), 0.0, 0.0
         if isinstance(family := problem.family, Whitened):
-            self.effects, self.hidden_variance, self.level = level_effects(family, self._centred())
+            self.effects, self.hidden_variance, self.level = level_effects(family, self._centred(fit))
 
-    def _centred(self) -> Floats:
+    def _centred(self, fit: Fit) -> Floats:
         """The terms' linear predictor, as `map` gives it."""
-        eta = self.fit.linear_predictor()
+        eta = fit.linear_predictor()
         return eta - self.problem.family.average(eta) if self.problem.base.first else eta
 
+    def _mapped(self, stacked: Floats) -> Floats:
+        """From the base and the standardized coefficients, along the first axis, to the intercept and the user's."""
+        contrasts, shape = self.problem.family.contrasts, stacked.shape[1:]
+        if contrasts is not None:
+            stacked = (contrasts @ stacked.reshape(self.map.shape[1], len(contrasts), -1)).reshape(
+                self.map.shape[1], -1
+            )
+        values = self.map @ stacked
+        values[0] -= self.design.shift[self.columns] @ values[1:]
+        return values if contrasts is None else values.reshape(len(values) * len(contrasts), *shape)
+
     def in_units(self, base_coef: Floats, coef: Floats) -> Floats:
-        """The intercept and the coefficients of `columns`."""
-        values = self.map @ np.concatenate([base_coef, coef])
-        values[0] += (
-            self.level * self.problem.family.has_intercept
-            + self.problem.family.shift
-            - values[1:] @ self.problem.design.shift[self.columns]
-        )
+        """The intercept and the coefficients of `columns`: each in turn for every linear predictor."""
+        values = self._mapped(np.concatenate([base_coef, coef]))
+        values[0] += self.level * self.problem.family.has_intercept + self.problem.family.shift
         return values
 
     def _correction(self, values: Floats) -> Floats:
@@ -67,14 +77,12 @@ class Layout:
         block, shifts = design.block(slice(None), self.columns), design.shift[self.columns]
         for column, shift, value in zip(block, shifts, values[1:], strict=True):
             residual -= value * (column.astype(np.longdouble) + shift)
-        step = self.map @ (self.problem.base.basis @ family.weights_of(residual.astype(float)))
-        step[0] -= step[1:] @ shifts
-        return step
+        return self._mapped(self.problem.base.basis @ family.weights_of(residual.astype(float)))
 
     def uncertainty(self, fit: Fit, inflation: Floats | None) -> Uncertainty:
         """For an unpenalized fit of the same terms, whose rows' scores vary more by the factors `inflation`."""
-        quadratic, family, rank = fit.quadratic, self.problem.family, self.problem.base.rank
-        live = np.flatnonzero(fit.coef)
+        quadratic, family, rank = fit.quadratic, self.problem.family, len(fit.base_coef)
+        live = quadratic.live(fit.coef)
         root = np.zeros((rank + len(fit.coef), rank + len(live)))
         root[:rank, :rank] = quadratic.base_root
         root[rank + live, rank:] = inverse_root(quadratic.gram[np.ix_(live, live)])
@@ -85,62 +93,100 @@ class Layout:
         if isinstance(family, Whitened) and root.size:
             columns = quadratic.linear_predictor(root[rank:].T, root[:rank].T)
             (meat, df), dispersion = block_meat(family, fit.linear_predictor(), columns, inflation is not None), 1.0
+        elif root.size and (variances := self._score_variances(fit, spare)) is not None:
+            slopes = family.estimating(fit.linear_predictor()).hessian_times(np.ones(len(variances)))
+            half = inverse_root(root.T @ self._gram(fit, slopes) @ root)
+            variances = variances if inflation is None else variances * inflation
+            meat, dispersion = half @ half.T @ root.T @ self._gram(fit, variances) @ root @ half @ half.T, 1.0
         elif inflation is not None and root.size:
             meat = root.T @ self._meat(fit, inflation) @ root
         if meat is not None:
             values, vectors = np.linalg.eigh(meat)
             root = root @ vectors * np.sqrt(values.clip(0))
-        root = self.map @ root
-        root[0] -= self.problem.design.shift[self.columns] @ root[1:]
+        root, coef, cutpoints = self._mapped(root), self.in_units(fit.base_coef, fit.coef), ((), ())
+        if (found := self._cutpoints(fit, coef, True)) is not None:
+            values, variances, slopes = found
+            variances = variances / family.efficiency if inflation is not None else variances
+            errors = np.sqrt(variances + np.square(slopes @ root[1:]).sum(axis=1))
+            errors[:] = np.nan if family.rows.are_dependent else errors  # the effects share in their variance
+            coef[0], root[0], cutpoints = 0.0, 0.0, (tuple(values.tolist()), tuple(errors.tolist()))
         covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))
-        coef = tuple(self.in_units(fit.base_coef, fit.coef).tolist())
-        return Uncertainty(coef, covariance, df)
+        return Uncertainty(tuple(coef.tolist()), covariance, df, *cutpoints)
+
+    def _score_variances(self, fit: Fit, spare: float) -> Floats | None:
+        family = self.problem.family
+        return family.score_variances(fit.linear_predictor(), max(spare, 1)) if family.has_parameters else None
+
+    def _gram(self, fit: Fit, weights: Floats) -> Floats:
+        """Of the base and the standardized columns."""
+        quadratic, base, raw = fit.quadratic, self.problem.base.free, fit.quadratic.to_raw(np.eye(len(fit.coef)))
+        gram, cross = quadratic.objective.design.gram(quadratic.columns, weights, base * weights)
+        return np.block([[base * weights @ base.T, cross @ raw.T], [raw @ cross.T, raw @ gram @ raw.T]])
 
     def _meat(self, fit: Fit, inflation: Floats) -> Floats:
         """The variance of the score, in the base and the standardized coefficients."""
-        quadratic, family, base = fit.quadratic, self.problem.family, self.problem.base.free
-        design, raw = self.problem.design, quadratic.to_raw(np.eye(len(fit.coef)))
-        if not family.is_rowwise:
-            rows = np.concatenate([base, design.multiply(quadratic.columns, raw)])
-            scores = family.row_scores(fit.linear_predictor(), rows)
-            return scores / (1 if family.counts is None else family.counts) @ scores.T
-        variances = family.derivatives(fit.linear_predictor()).hessian_times(inflation)
-        gram, cross = design.gram(quadratic.columns, variances, base * variances)
-        return np.block([[base * variances @ base.T, cross @ raw.T], [raw @ cross.T, raw @ gram @ raw.T]])
+        family, eta = self.problem.family, fit.linear_predictor()
+        if family.contrasts is None and not family.couples_rows:
+            return self._gram(fit, family.derivatives(eta).hessian_times(inflation))
+        rows = np.concatenate([self.problem.base.free, fit.quadratic.standardized(np.arange(len(fit.coef)))])
+        if not family.couples_rows:
+            return family.at(eta, family.y, family.weights_of(inflation)).gram(rows, 0)
+        scores = family.row_scores(eta, rows)
+        return scores / (1 if family.counts is None else family.counts) @ scores.T
+
+    def _with_effects(self, fit: Fit) -> Floats:
+        """The linear predictor that a baseline or cutpoints are fitted to."""
+        return self.problem.family.with_effects(self._centred(fit)) - self.level
+
+    def _cutpoints(self, fit: Fit, values: Floats, with_slopes: bool) -> tuple[Floats, Floats, Floats] | None:
+        """As `Family.cutpoints` gives them, for a linear predictor without the centring intercept in `values`."""
+        family, columns = self.problem.family.independent, self.columns[: len(self.columns) * with_slopes]
+        if not family.constants_for(2)[1]:
+            return None
+        block = self.design.block(slice(None), columns) + self.design.shift[columns, None]
+        return family.cutpoints(self._with_effects(fit) - values[0], block)
 
     def model(self, refine: bool = False) -> FittedModel:
-        problem, fit = self.problem, self.fit
+        problem, fit, count = self.problem, self.fit, self.problem.design.predictors
         table, family = problem.terms.table, problem.family
         values, at, terms = self.in_units(fit.base_coef, fit.coef), 0, []
         if refine:
             values += self._correction(values)
         for term, size in self.sizes.items():
-            terms.append(self._term(term, values[1 + at : 1 + at + size], self.means[at : at + size]))
+            coef = values.reshape(-1, count)[1 + at : 1 + at + size]
+            terms.append(self._term(term, coef, self.means[at : at + size]))
             at += size
-        baseline = None
-        if not family.has_intercept:  # a baseline hazard stands in its place
-            curves = family.independent.baseline_hazard(family.with_effects(self._centred()) - self.level)
-            baseline = Baseline(*(tuple(part.tolist()) for part in curves))
+        intercept, own = float(values[0]), dict[str, Any]()
+        if family.contrasts is not None:
+            intercept, own["intercepts"] = 0.0, tuple(values[:count].tolist())
+        elif (found := self._cutpoints(fit, values, False)) is not None:
+            intercept, own["cutpoints"] = 0.0, tuple(found[0].tolist())
+        elif not family.has_intercept:
+            own = strata_of(table.rows, family.independent.baseline_hazards(self._with_effects(fit)))
+        if (trials := table.response.trials) is not None:
+            own["trials"] = "" if trials.index_in_source is None else trials.name
         return FittedModel(
-            family.name, table.response.y.name, float(values[0]), tuple(terms), len(table.names), table.named,
-            family.labels, table.rows.offset is not None, table.rows.offset_name, baseline, self.effects,
-            self.hidden_variance,
+            family.name, table.response.y.name, intercept, tuple(terms), len(table.names), table.named, family.labels,
+            table.rows.offset is not None, table.rows.offset_name, effects=self.effects,
+            hidden_variance=self.hidden_variance, **own,
         )  # fmt: skip
 
     def _term(self, term: int, coef: Floats, means: Floats) -> Term:
         problem, terms, table = self.problem, self.problem.terms, self.problem.terms.table
-        first = problem.design.starts[term]
+        first = self.design.starts[term]
         if problem.terms.kept[term]:
             df = int(np.isin(np.arange(first, first + len(coef)), problem.base.columns).sum())
         else:
-            df = int(problem.scaling.alive[first : first + len(coef)].sum())
+            df = int(problem.scaling.single.alive[first : first + len(coef)].sum())
         columns, at = [], 0
         for expansion, index in terms.members_of(term):
             position, starts = int(expansion.positions[index]), expansion.design.starts
             own = slice(at, at := at + int(starts[index + 1] - starts[index]))
-            fields: dict[str, Any] = {"coef": tuple(coef[own].tolist()), "means": tuple(means[own].tolist())}
+            fields: dict[str, Any] = {"coef": tuple(coef[own].ravel().tolist()), "means": tuple(means[own].tolist())}
             fields |= expansion.recipe(index, len(coef[own]))
             is_filled = table.unfilled is None or table.gaps_at(position).any()
             date, fill = position in table.dates, table.fills.get(position) if is_filled else None
             columns.append(Column(table.names[position], position, date=date, fill=fill, **fields))
-        return Term(terms.name(term), terms.shape(term, len(coef)), df, bool(terms.kept[term]), tuple(columns))
+        return Term(
+            terms.name(term), terms.shape(term, len(coef)), df * coef.shape[1], bool(terms.kept[term]), tuple(columns)
+        )

@@ -4,8 +4,10 @@ import warnings
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 
 from bicsel.errors import PredictionWarning
+from bicsel.families.gaussian import GRID
 from bicsel.inference.dependence import dependence_of
 from bicsel.model.prediction import on_table
 from bicsel.model.record import FittedModel, Noise, WildCell
@@ -36,7 +38,8 @@ def _are_certain(result: SearchResult, lot: SetAside, model: FittedModel) -> Fla
     if result.problem.family.independent.can_separate:
         with warnings.catch_warnings(action="ignore", category=PredictionWarning):  # it is out of a curve's range
             family, eta = model.kind(lot.table.response, lot.table.rows), on_table(model, lot.table, Counter())
-        certain[lot.rows] = np.abs(family.derivatives(eta).residual[lot.rows]) < CERTAIN
+        residuals = np.atleast_2d(family.derivatives(family.from_model(eta)).residual)
+        certain[lot.rows] = np.abs(residuals[:, lot.rows]).max(axis=0) < CERTAIN
     return certain
 
 
@@ -48,3 +51,24 @@ def inflation_of(result: SearchResult) -> Floats | None:
     if family.precision is not None:  # the residuals will say
         return np.ones(family.rows.count)
     return family.inflation(result.plain.unpenalized.linear_predictor(), dict(result.noise_parameters))
+
+
+def with_law(model: FittedModel, result: SearchResult) -> FittedModel:
+    """With what a prediction interval needs."""
+    (problem, fit, _), parameters = result.plain, dict(result.noise_parameters)
+    family, rows = problem.family.independent, problem.family.rows
+    # Each level's effect is fitted as a coefficient is, and errs as one does in a new row.
+    levels = min(sum(len(each.levels) for each in model.effects), family.total / 2)
+    spare = max(family.total - problem.base.rank - fit.df - levels, 1)
+    if family.is_quadratic and not (rows.are_dependent or parameters):
+        return replace(model, law={"variance": max(float(fit.deviance), 0.0) / spare, "df": spare})
+    if not (family.has_scale or family.has_parameters):
+        return replace(model, law=family.law(np.empty(0), spare, parameters))
+    eta = family.from_model(on_table(model, problem.terms.table)) if rows.are_dependent else fit.linear_predictor()
+    law, quantiles = family.law(eta, spare / (1 + levels / family.total), parameters), list[float]()
+    if family.has_scale and law and result.problem.family.noise != family.noise:
+        errors = family.y - eta
+        centre = family.average(errors)
+        quantiles = np.quantile(errors, GRID, weights=family.weights_of(np.ones(len(eta))), method="inverted_cdf")
+        quantiles = (centre + (quantiles - centre) * ((family.total + levels) / spare) ** 0.5).tolist()
+    return replace(model, law=law, residual_quantiles=tuple(quantiles))

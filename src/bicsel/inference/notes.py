@@ -55,7 +55,8 @@ def _on_wild_cells(noise: Noise) -> Iterator[str]:
 def _on_left_out(result: SearchResult) -> Iterator[str]:
     problem = result.problem
     if len(problem.constant):
-        yield f"Left out as constant: {_named(result, problem.constant)}."
+        where = " within each stratum" * bool(problem.family.rows.strata)
+        yield f"Left out as constant{where}: {_named(result, problem.constant)}."
     if len(problem.explained):
         causes = "absorbed factors or kept terms" if problem.family.absorbed_df else "kept terms"
         yield f"Left out because the {causes} determine them: {_named(result, problem.explained)}."
@@ -74,9 +75,10 @@ def _on_ranks(result: SearchResult) -> Iterator[str]:
     if groups := [term for term in short[:1000].tolist() if terms.shape(term, 2) == "group"]:
         yield f"Charged their rank, as some of their columns are constant or repeat others: {_named(result, groups)}."
     redundant = np.setdiff1d(problem.base.all_columns, problem.base.columns)
-    owners = np.unique(problem.design.terms_of(redundant)).tolist()
+    owners = np.unique(problem.design.single.terms_of(redundant)).tolist()
     if names := _named(result, (term for term in owners if terms.shape(term, 2) != "smooth")):
         earlier = "earlier ones or absorbed factors" if problem.family.absorbed_df else "earlier ones"
+        earlier += " or the strata" * bool(problem.family.rows.strata)
         yield f"Kept columns that are constant or repeat {earlier} get a coefficient of 0: {names}."
     spans = zip(starts[fit.quadratic.terms], fit.sizes, strict=True)
     if result.refit is None and fit.df < sum(problem.scaling.alive[at : at + size].sum() for at, size in spans):
@@ -98,8 +100,9 @@ def _on_fit(result: SearchResult) -> Iterator[str]:
             "The estimates are Firth's, which are finite."
         )
     elif result.refit is not None and problem.base_separates:
+        kept = _named(result, np.flatnonzero(problem.terms.kept))
         yield (
-            f"The kept terms separate the data: {_named(result, np.flatnonzero(problem.terms.kept))}. Their estimates are "
+            f"The kept terms separate the data: {kept}. Their estimates are "
             "on their way to infinity; refit=True gives Firth's, which are finite."
         )
     if not fit.converged:

@@ -1,8 +1,9 @@
 """From a search's result to its `Record`: all that is known of the fit without the data."""
 
+from bicsel.engine import BASE_MODEL, EXACT, WorkingSet
 from bicsel.inference.alternatives import close_calls
 from bicsel.inference.layout import Layout
-from bicsel.inference.noise import inflation_of, noise_of
+from bicsel.inference.noise import inflation_of, noise_of, with_law
 from bicsel.inference.notes import notes_on
 from bicsel.model.record import Record
 from bicsel.options.methods import Penalty
@@ -17,6 +18,7 @@ def record_of(result: SearchResult, options: Options) -> Record:
     layout, inflation = Layout(plain.problem, plain.fit), inflation_of(result)
     model = layout.model(result.is_plain_regression)
     noise, agreeing = noise_of(result, model)
+    model, deviances = with_law(model, result), _deviances(result)
     is_free = problem.family.fits_noise and not problem.family.has_scale
     df = float(fit.df if result.df is None else result.df)
     formula, parts = scoring.explain(fit, df)
@@ -28,8 +30,8 @@ def record_of(result: SearchResult, options: Options) -> Record:
         formula=formula,
         parts=parts,
         score=result.score,
-        deviance=max(float(plain.fit.deviance), 0.0),
-        null_deviance=float(plain.problem.null_deviance),
+        deviance=max(float(deviances[0]), 0.0),
+        null_deviance=float(deviances[1]),
         df=df,
         penalized=result.refit is not None,
         lambda_=result.lambda_,
@@ -50,3 +52,13 @@ def record_of(result: SearchResult, options: Options) -> Record:
         close_calls=() if isinstance(method, Penalty) else close_calls(result),
         noise=noise,
     )
+
+
+def _deviances(result: SearchResult) -> tuple[float, float]:
+    """The winner's and the base model's, as users know them."""
+    problem, fit, _ = result.plain
+    family = problem.family
+    if not family.has_parameters or (own := family.reported_deviance(fit.linear_predictor())) is None:
+        return fit.deviance, problem.null_deviance
+    base = WorkingSet(problem).refit(BASE_MODEL, EXACT).exactly()
+    return own, family.reported_deviance(base.linear_predictor()) or 0.0

@@ -21,7 +21,7 @@ def sensitivity(result: SearchResult) -> Columns:
         "size": np.array(list(map(len, models))),
         "df": values.df[places],
         "selected": np.array([model == result.fit.model for model in models]),
-        "terms": [names_in(result.problem.terms, model) for model in models],
+        "terms": [names_in(result.problem, model) for model in models],
     }
 
 

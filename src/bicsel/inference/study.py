@@ -22,7 +22,7 @@ class Study:
 
     def __init__(self, table: Table, options: Options) -> None:
         with parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
-            self.whole = run(pose(table, options.family, options), options, watch)
+            self.whole = run(pose(table, options.family_name, options), options, watch)
         self.options, self.table, self.family = (
             options,
             self.whole.problem.terms.table,
@@ -39,7 +39,7 @@ class Study:
         )
 
     def split(self, parts: Sequence[float], random: np.random.Generator) -> Floats:
-        return self.table.rows.split(parts, random, self.family.strata)
+        return self.table.rows.split(parts, random, self.family.outcomes)
 
     def resample(self, share: Floats, remedy: str) -> Table:
         if np.count_nonzero(share) < 2:

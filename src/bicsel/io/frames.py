@@ -114,11 +114,12 @@ def series_vector(native: Any, name: str) -> Vector:
 
 
 def _labels(series: nw.Series[Any]) -> Labels:
+    ordered = series.dtype != nw.String and nw.is_ordered_categorical(series)
     if series.implementation.is_pandas():
         declared = series.dtype != nw.String
         native = series.to_native()
         codes, levels = (native.cat.codes, native.cat.categories) if hasattr(native, "cat") else native.factorize()
-        labels = Labels(np.asarray(codes, dtype=np.int64), levels.tolist(), declared).only(slice(None))
+        labels = Labels(np.asarray(codes, dtype=np.int64), levels.tolist(), declared, ordered).only(slice(None))
         return labels if declared else as_text(labels)
     import polars as pl
 
@@ -128,4 +129,4 @@ def _labels(series: nw.Series[Any]) -> Labels:
         column = column.cast(pl.String)
         column = column.cast(pl.Enum(column.drop_nulls().unique().sort()))
     codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    return as_text(Labels(codes, column.dtype.categories.to_list(), declared).only(slice(None)))  # type: ignore[attr-defined]
+    return as_text(Labels(codes, column.dtype.categories.to_list(), declared, ordered).only(slice(None)))  # type: ignore[attr-defined]

@@ -4,7 +4,7 @@ import datetime
 import sys
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -22,15 +22,16 @@ class Labels:
     codes: Ints  # per row, an index into `levels`, or -1 where the value is missing
     levels: list[Any]  # those that occur, in their declared order or else sorted
     declared: bool = False  # whether the column's type says that it is a factor
+    ordered: bool = False  # and that its levels rise
 
     def only(self, rows: Any) -> "Labels":
         """These rows, without the levels that none of them has."""
         codes = self.codes[rows]
         occurs = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0
         if occurs.all():
-            return Labels(codes, self.levels, self.declared)
+            return replace(self, codes=codes)
         renumber = np.append(np.cumsum(occurs) - 1, -1)
-        return Labels(renumber[codes], [self.levels[index] for index in np.flatnonzero(occurs)], self.declared)
+        return replace(self, codes=renumber[codes], levels=[self.levels[index] for index in np.flatnonzero(occurs)])
 
     def relabel(self, labels: Sequence[Any]) -> "Labels":
         """With each level replaced by its label. Equal labels merge, and None is missing."""
@@ -39,7 +40,7 @@ class Labels:
             levels.sort()
         place = {label: index for index, label in enumerate(levels)}
         renumber = np.array([*(place.get(label, -1) for label in labels), -1], dtype=np.int64)
-        return Labels(renumber[self.codes], levels, self.declared)
+        return replace(self, codes=renumber[self.codes], levels=levels)
 
     def first_row(self, level: int) -> int:
         return int(np.argmax(self.codes == level))

@@ -16,11 +16,12 @@ SETTLED = 1e-5  # a step that promises a smaller fall in deviance than this is t
 
 
 @step
-def _next(at: float, slope: float, bend: float, low: float, high: float) -> tuple[float, float, float]:
+def next_step(at: float, slope: float, bend: float, low: float, high: float) -> tuple[float, float, float]:
     """A Newton step that stays within what is known to bracket the minimum, and that bracket."""
     low, high = (at, high) if slope < 0 else (low, at)
     ahead = at - max(min(slope / bend if bend > 0 else math.copysign(2.0, slope), 3.0), -3.0)
-    return (ahead if low <= ahead <= high else (low + high) / 2), low, high
+    # A step from one end of the bracket to the other could be repeated for ever.
+    return (ahead if abs(ahead - at) < 0.9 * (high - low) else (low + high) / 2), low, high
 
 
 @step
@@ -68,13 +69,13 @@ def fit_student(
             bend -= first**2 / (1 / df**2 + 1 / df**3 - 1 / df**5)
         if total * slope**2 < SETTLED**2 * bend or (at <= floor and slope > 0) or high - low < 1e-9:
             break
-        at, low, high = _next(at, slope, bend, low, high)
+        at, low, high = next_step(at, slope, bend, low, high)
         at = max(at, floor)
     return loss, df, width
 
 
 @step
-def _stirling_error(x: float) -> float:
+def stirling_error(x: float) -> float:
     if x > 12:
         return (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * x * x)) / (x * x)) / (x * x)) / x
     return math.lgamma(x) - (x - 0.5) * math.log(x) + x - 0.5 * math.log(2 * math.pi)
@@ -83,9 +84,9 @@ def _stirling_error(x: float) -> float:
 @step
 def _saturated(values: Floats, masses: Floats, shape: float) -> float:
     """By how much the best deviance of these counts under a negative binomial exceeds that under a Poisson."""
-    total, own = 0.0, _stirling_error(shape)
+    total, own = 0.0, stirling_error(shape)
     for i in range(len(values)):
-        total += masses[i] * (math.log1p(values[i] / shape) + 2 * (own - _stirling_error(values[i] + shape)))
+        total += masses[i] * (math.log1p(values[i] / shape) + 2 * (own - stirling_error(values[i] + shape)))
     return total
 
 
@@ -132,7 +133,7 @@ def fit_shape(
             break
         if slope**2 < SETTLED * min(bend, bend * bend):
             return shape * math.exp(-slope / bend), loss - slope**2 / (2 * bend)
-        at, low, high = _next(at, slope, bend, low, high)
+        at, low, high = next_step(at, slope, bend, low, high)
     return shape, loss
 
 

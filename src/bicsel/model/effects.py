@@ -13,20 +13,24 @@ from bicsel.errors import InputError, PredictionWarning
 from bicsel.io.names import Finder
 from bicsel.io.source import Source
 from bicsel.io.vectors import Vector, as_labels, as_text
-from bicsel.model.record import FittedModel, LevelEffects
+from bicsel.model.record import FittedModel, LevelEffects, Stratifier
 from bicsel.support import Floats, counted
 from bicsel.terms.factor import places_among
 
 Labelled = Iterator[tuple[LevelEffects, Vector | None]]
 
 
-def with_effects(model: FittedModel, eta: Floats, labelled: Labelled, unseen: Counter[str] | None = None) -> Floats:
-    """The linear predictor of the mean. New absorbed levels are counted in `unseen`, or else warned of."""
-    variances = np.full(len(eta), model.hidden_variance)
+def with_effects(
+    model: FittedModel, eta: Floats, labelled: Labelled, unseen: Counter[str] | None = None
+) -> tuple[Floats, Floats]:
+    """With those that are known, and the variance of the rest. New absorbed levels go in `unseen`, or are warned of."""
+    variances = np.full(eta.shape[-1], model.hidden_variance)
     for effects, values in labelled:
         count = len(effects.levels)
         places = (
-            np.full(len(eta), count) if values is None else places_among(effects.levels, as_text(as_labels(values)))
+            np.full(len(variances), count)
+            if values is None
+            else places_among(effects.levels, as_text(as_labels(values)))
         )
         eta = eta + np.array([*effects.values, 0.0, 0.0])[places]
         variances += effects.variance * (places >= count)
@@ -36,7 +40,7 @@ def with_effects(model: FittedModel, eta: Floats, labelled: Labelled, unseen: Co
                 continue
             text = f"{effects.name!r} is new or missing in {counted(new, 'row')}, which got its average effect."
             warnings.warn(text, PredictionWarning, stacklevel=3)
-    return model.kind.averaged_over(eta, variances) if variances.any() else eta
+    return eta, variances
 
 
 def in_rows(model: FittedModel, rows: Rows) -> Labelled:
@@ -56,14 +60,18 @@ def in_source(model: FittedModel, source: Source, clusters: Any, absorb: Any) ->
             if effects.levels:
                 yield (
                     effects,
-                    find_variable(source, option, items[at]).values if items else _column(model, source, effects),
+                    find_variable(source, option, items[at]).values if items else _needed(model, source, effects),
                 )
 
 
-def _column(model: FittedModel, source: Source, effects: LevelEffects) -> Vector | None:
-    index = effects.position if len(source.names) == model.width else None
-    if source.named and model.named:
-        index = Finder(source.names).position(effects.name)
-    if index is None and effects.absorbed:
+def _needed(model: FittedModel, source: Source, effects: LevelEffects) -> Vector | None:
+    if (values := training_column(model, source, effects)) is None and effects.absorbed:
         raise InputError(f"The model absorbs {effects.name!r}, so new data needs it too: as a column, or as absorb.")
+    return values
+
+
+def training_column(model: FittedModel, source: Source, factor: LevelEffects | Stratifier) -> Vector | None:
+    index = factor.position if len(source.names) == model.width else None
+    if source.named and model.named:
+        index = Finder(source.names).position(factor.name)
     return None if index is None else source.column(index)

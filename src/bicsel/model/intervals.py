@@ -15,6 +15,12 @@ def ratios(model: FittedModel, values: Floats) -> Columns:
     return {name.replace(" ", "_"): np.exp(np.minimum(values, 700))} if name else {}
 
 
+def cutpoint_intervals(record: Record, level: float) -> Columns:
+    """As `refit_intervals` gives them."""
+    assert record.refit is not None
+    return _about(np.array(record.refit.cutpoints), np.array(record.refit.cutpoint_errors), record, level)
+
+
 def critical_value(level: float, df: float | None) -> float:
     """Of a two-sided interval: Student's, or without `df` the normal one."""
     require_number("level", level, 0, 1)
@@ -28,6 +34,11 @@ def refit_intervals(record: Record, mixes: Floats, level: float) -> Columns:
     centre = mixes @ record.refit.coef
     error = np.sqrt(np.maximum(np.einsum("ij,ij->i", mixes @ np.array(record.refit.covariance), mixes), 0))
     error[(error == 0) & (centre == 0)] = np.nan  # a column that others determine was not estimated
+    return _about(centre, error, record, level)
+
+
+def _about(centre: Floats, error: Floats, record: Record, level: float) -> Columns:
+    assert record.refit is not None
     reach = critical_value(level, record.refit.residual_df) * error
     refitted = {"refitted": centre} if record.penalized else {}
     return refitted | {STD_ERROR: error, LOW: centre - reach, HIGH: centre + reach}

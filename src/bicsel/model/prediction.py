@@ -12,8 +12,7 @@ from bicsel.errors import InputError, PredictionWarning
 from bicsel.io.names import Finder, suggestion
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
-from bicsel.io.text import require_numbers
-from bicsel.io.vectors import as_floats, as_vector
+from bicsel.io.vectors import as_vector
 from bicsel.model.effects import in_rows, in_source, with_effects
 from bicsel.model.record import FittedModel
 from bicsel.support import Floats, counted, listed
@@ -25,51 +24,60 @@ from bicsel.terms.recipe import Column
 def linear_predictor(
     model: FittedModel, X: Any, offset: Any = None, clusters: Any = None, absorb: Any = None
 ) -> Floats:
-    """One value per row; NaN where a value is missing and the model has no fill for it."""
-    source = _as_rows(model, X)
-    total = model.intercept + _offset(model, source, offset)
-    for _, column, expansion in _expansions(model, source):
-        total += expansion @ column.coef
-    total = with_effects(model, total, in_source(model, source, clusters, absorb))
-    if count := np.count_nonzero(np.isnan(total)):
+    """That of the mean response; NaN where a value is missing and the model has no fill for it.
+
+    The last axis runs over the rows. A multinomial model has one for each class but the first, and an ordinal one
+    for each cutpoint.
+    """
+    eta, variances = known_predictor(model, as_rows(model, X), offset, clusters, absorb)
+    return _averaged(model, eta - np.array(model.cutpoints)[:, None] if model.cutpoints else eta, variances)
+
+
+def known_predictor(
+    model: FittedModel, source: Source, offset: Any, clusters: Any, absorb: Any
+) -> tuple[Floats, Floats]:
+    """Without the effects that are not known for a row, and their variance."""
+    total = _constant(model, source.rows) + _offset(model, source, offset)
+    for _, column, expansion in expansions(model, source):
+        total += model.times(expansion, column)
+    total, variances = with_effects(model, total, in_source(model, source, clusters, absorb))
+    if count := np.count_nonzero(np.isnan(total)) // model.predictors:
         text = f"No prediction for {counted(count, 'row')} with a missing value. Select with missing='impute' to fill."
-        warnings.warn(text, PredictionWarning, stacklevel=2)
-    return total
+        warnings.warn(text, PredictionWarning, stacklevel=3)
+    return total, variances
+
+
+def _constant(model: FittedModel, rows: int) -> Floats:
+    return np.outer(model.intercepts, np.ones(rows)) if model.intercepts else np.full(rows, model.intercept)
+
+
+def _averaged(model: FittedModel, eta: Floats, variances: Floats) -> Floats:
+    return model.kind.averaged_over(eta, variances) if variances.any() else eta
 
 
 def predict(model: FittedModel, X: Any, offset: Any = None, clusters: Any = None, absorb: Any = None) -> Floats:
+    """By row; or for classes, rows by classes."""
     eta = linear_predictor(model, X, offset, clusters, absorb)
     with np.errstate(over="ignore"):
-        return model.kind.predict(eta)
+        return model.kind.predict(eta).T
 
 
 def on_table(model: FittedModel, table: Table, unseen: Counter[str] | None = None) -> Floats:
-    """The linear predictor of a table's rows, without the offset. See `Factor.expand` for `unseen`."""
-    eta = np.full(table.rows.count, model.intercept)
+    """The linear predictor of a table's rows, without the offset or cutpoints. See `Factor.expand` for `unseen`."""
+    eta = _constant(model, table.rows.count)
     for column in model.columns:
-        eta += expand(column, table.column(column.position), unseen) @ column.coef
-    return with_effects(model, eta, in_rows(model, table.rows), unseen)
+        eta += model.times(expand(column, table.column(column.position), unseen), column)
+    eta, variances = with_effects(model, eta, in_rows(model, table.rows), unseen)
+    return eta if model.cutpoints else _averaged(model, eta, variances)
 
 
 def contributions(model: FittedModel, X: Any) -> Floats:
-    """Rows by terms: each term's part of the linear predictor, less its mean over the training rows."""
-    source = _as_rows(model, X)
-    parts = np.zeros((source.rows, len(model.terms)))
-    for term, column, expansion in _expansions(model, source):
-        parts[:, term] += (expansion - column.means) @ column.coef
+    """Rows by terms, and for a multinomial model by classes: each part of the linear predictor, less its mean."""
+    source = as_rows(model, X)
+    parts = np.zeros((source.rows, len(model.terms), *np.shape(model.intercepts or 0)))
+    for term, column, expansion in expansions(model, source):
+        parts[:, term] += model.times(expansion - column.means, column).T
     return parts
-
-
-def survival(model: FittedModel, X: Any, times: Any, *given: Any) -> Floats:
-    """Rows by times: the probability of no event up to and including each time. The rest is as for `predict`."""
-    if model.baseline is None:
-        raise InputError(f"Survival curves need a Cox model, and this one is {model.family}. Use predict.")
-    times = as_floats(require_numbers(as_vector(np.atleast_1d(times), "times"), "times"))
-    if not (times >= 0).all():
-        raise InputError("times must be numbers of at least 0.")
-    steps = np.searchsorted(model.baseline.times, times, side="right")
-    hazard = np.array([0.0, *model.baseline.cumulative_hazard])[steps]
-    return np.exp(-np.outer(predict(model, X, *given), hazard))
 
 
 def expand(column: Column, values: Any, unseen: Counter[str] | None = None) -> Floats:
@@ -77,19 +85,20 @@ def expand(column: Column, values: Any, unseen: Counter[str] | None = None) -> F
     return kind_of(column).expand(column, as_vector(values, f"Column {column.name!r}"), unseen)
 
 
-def _expansions(model: FittedModel, source: Source) -> Iterator[tuple[int, Column, Floats]]:
+def expansions(model: FittedModel, source: Source) -> Iterator[tuple[int, Column, Floats]]:
     columns = [(index, column) for index, term in enumerate(model.terms) for column in term.columns]
     places = _places(model, source, model.columns)
     for (term, column), place in zip(columns, places, strict=True):
         yield term, column, expand(column, source.column(place))
 
 
-def _as_rows(model: FittedModel, X: Any) -> Source:
+def as_rows(model: FittedModel, X: Any) -> Source:
     if model.width > 1 and getattr(X, "ndim", None) == 1 and hasattr(X, "to_dict"):
         return as_source(X.to_dict())  # one row of a pandas frame
     if model.width > 1 and isinstance(X, np.ndarray | list | tuple) and len(X) and np.isscalar(X[0]):
         return as_source([X])
-    return as_source(X, [*(each.name for each in model.columns), *(each.name for each in model.effects)])
+    named: list[Any] = [*model.columns, *model.effects, *model.strata]
+    return as_source(X, [each.name for each in named] + [model.trials or ""])
 
 
 def _places(model: FittedModel, source: Source, columns: list[Column]) -> list[int]:

@@ -1,10 +1,13 @@
 """All that a `Selection` knows without its data. These structs are also the schema of the model file."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from msgspec import Meta, Struct
 
 from bicsel.families import FAMILIES, family_named
+from bicsel.support import Floats
 from bicsel.terms import kind_of
 from bicsel.terms.base import Shape
 from bicsel.terms.recipe import Column
@@ -21,10 +24,9 @@ class Term(Struct, frozen=True):
     columns: tuple[Column, ...]
 
     @property
-    def coef(self) -> list[tuple[str, float]]:
-        """With their names."""
-        named = (zip(kind_of(column).coefficient_names(column), column.coef, strict=True) for column in self.columns)
-        return [pair for pairs in named for pair in pairs]
+    def names(self) -> list[str]:
+        """Of its expansion's columns."""
+        return [name for column in self.columns for name in kind_of(column).coefficient_names(column)]
 
 
 class Baseline(Struct, frozen=True):
@@ -32,6 +34,15 @@ class Baseline(Struct, frozen=True):
 
     times: tuple[float, ...]
     cumulative_hazard: tuple[float, ...]
+    stratum: tuple[int, ...] = ()  # the place of its level in each of the model's `strata`
+
+
+class Stratifier(Struct, frozen=True):
+    """A factor within whose levels the rows were compared."""
+
+    name: str
+    position: int | None  # None if it was given as a vector
+    levels: tuple[str, ...] = ()  # for a Cox model
 
 
 class LevelEffects(Struct, frozen=True):
@@ -54,16 +65,49 @@ class FittedModel(Struct, frozen=True):
     terms: tuple[Term, ...]
     width: int  # the number of positions in the training data
     named: bool
-    labels: tuple[str | float | int | bool, ...] | None = None  # binomial: the event is last
+    labels: tuple[str | float | int | bool, ...] | None = None  # the classes in order; of two, the event is last
     has_offset: bool = False
     offset_name: str | None = None
     baseline: Baseline | None = None
     effects: tuple[LevelEffects, ...] = ()
     hidden_variance: float = 0.0  # of the effects that no new row is known to share, such as those of kinship
+    intercepts: tuple[float, ...] = ()  # multinomial: in place of `intercept`, for each class but the first
+    cutpoints: tuple[float, ...] = ()  # ordinal: the log odds of the k-th class or a lower one are the k-th less eta
+    trials: str | None = None  # the name of their column; empty for a vector
+    strata: tuple[Stratifier, ...] = ()
+    baselines: tuple[Baseline, ...] = ()  # by stratum, in place of `baseline`
+    law: dict[str, float] = {}  # of a new response about its prediction
+    residual_quantiles: tuple[float, ...] = ()  # where the noise had another law than the family's
 
     @property
     def kind(self) -> "type[Family]":
-        return family_named(self.family)
+        return family_named(self.family).variant(self.trials is not None, bool(self.strata))
+
+    @property
+    def predictors(self) -> int:
+        return len(self.intercepts) or 1
+
+    @property
+    def named_cutpoints(self) -> list[tuple[str, float]]:
+        names = (f"(cutpoint {low} | {high})" for low, high in pairwise(self.labels or ()))
+        return list(zip(names, self.cutpoints, strict=False))
+
+    def by_class(self, names: list[str]) -> list[str]:
+        """In a multinomial model, each name once for each class but the first."""
+        if not self.intercepts or self.labels is None:
+            return names
+        return [f"{name} ({label})" for name in names for label in self.labels[1:]]
+
+    def coef_of(self, term: Term) -> list[tuple[str, float]]:
+        """With their names."""
+        values = (value for column in term.columns for value in column.coef)
+        return list(zip(self.by_class(term.names), values, strict=True))
+
+    def times(self, expansion: Floats, column: Column) -> Floats:
+        """A column's part of the linear predictor; in a multinomial model, classes by rows."""
+        if not self.intercepts:
+            return expansion @ column.coef
+        return (expansion @ np.reshape(column.coef, (-1, self.predictors))).T
 
     @property
     def columns(self) -> list[Column]:
@@ -71,11 +115,13 @@ class FittedModel(Struct, frozen=True):
 
 
 class Uncertainty(Struct, frozen=True):
-    """The unpenalized fit of the selected terms: the intercept first, then each column's coefficients in order."""
+    """The unpenalized fit of the selected terms: the intercepts first, then each column's coefficients in order."""
 
     coef: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]  # it ignores the selection
     residual_df: float | None  # None where intervals are normal rather than t
+    cutpoints: tuple[float, ...] = ()
+    cutpoint_errors: tuple[float, ...] = ()
 
 
 class WildCell(Struct, frozen=True):
@@ -98,7 +144,7 @@ class Dependence(Struct, frozen=True):
 class Noise(Struct, frozen=True):
     """The noise model under which the terms were chosen."""
 
-    model: str  # "normal", "student-t", "skew-t", "log-normal", "poisson", "negative-binomial", or the family's name
+    model: str  # "normal", "student-t", "skew-t", "log-normal", "negative-binomial", "beta-binomial", or the family
     parameters: dict[str, float] = {}  # df, scale and skew; shift; shape; design_effect; variances, autocorrelations
     set_aside: tuple[WildCell, ...] = ()
     dependence: Dependence | None = None

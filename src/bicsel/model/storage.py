@@ -15,6 +15,7 @@ from bicsel.terms import kind_of
 from bicsel.terms.recipe import Column
 
 FORMAT_VERSION = 2
+_FIRST_FAMILIES = ("gaussian", "binomial", "poisson", "cox")
 _NOT_FINITE = ("nan", "inf", "-inf")  # JSON has no such numbers, so they are written as text
 
 
@@ -32,8 +33,10 @@ class ModelFile(Heading):
 
 
 def save(record: Record, path: StrPath) -> None:
-    # A reader of version 1 would pass over the effects of dependent rows, and predict wrongly.
-    version = 2 if record.model.effects or record.model.hidden_variance else 1
+    # A reader of version 1 would refuse the later families as damaged, and pass over the rest and predict wrongly.
+    model = record.model
+    is_later = model.effects or model.hidden_variance or model.strata or model.trials is not None
+    version = 2 if is_later or model.family not in _FIRST_FAMILIES else 1
     content = msgspec.to_builtins(ModelFile("bicsel-model", version, record), enc_hook=_from_numpy)
     with replacing(path) as temporary:
         temporary.write_bytes(msgspec.json.format(msgspec.json.encode(json_safe(content)), indent=1) + b"\n")
@@ -102,17 +105,27 @@ def _faults(record: Record) -> Iterator[str]:
     if len({column.position for column in columns}) < len(columns):
         yield "a column appears twice"
     for column in columns:
-        yield from (f"column {column.name!r} {fault}" for fault in _column_faults(column, record.model.width))
+        yield from (f"column {column.name!r} {fault}" for fault in _column_faults(column, record.model))
     if refit := record.refit:
-        size = 1 + sum(len(column.coef) for column in columns)
+        size = record.model.predictors + sum(len(column.coef) for column in columns)
         if {len(refit.coef), len(refit.covariance), *map(len, refit.covariance)} != {size}:
             yield "the refit does not match the terms"
+        if {len(refit.cutpoints), len(refit.cutpoint_errors)} != {len(record.model.cutpoints)}:
+            yield "the refit does not match the cutpoints"
 
 
 def _model_faults(model: FittedModel) -> Iterator[str]:
-    if not math.isfinite(model.intercept):
+    if not all(map(math.isfinite, (model.intercept, *model.intercepts, *model.cutpoints))):
         yield "the intercept is not finite"
-    yield from model.kind.label_faults(model.labels) if model.family in FAMILIES else ["the family is unknown"]
+    if model.family not in FAMILIES or (model.trials is not None and model.strata):
+        yield "the family is unknown"
+    yield from model.kind.label_faults(model.labels)
+    if (len(model.intercepts), len(model.cutpoints)) != model.kind.constants_for(len(model.labels or ())):
+        yield "the intercepts or cutpoints do not match the classes"
+    if not (_ascends(model.cutpoints) and _ascends(model.residual_quantiles)):
+        yield "the cutpoints or quantiles do not rise"
+    if not all(0 <= (each.position or 0) < model.width for each in model.strata):
+        yield "a stratum has a position outside the data"
     if not all(term.columns for term in model.terms):
         yield "a term has no column"
     for effects in model.effects:
@@ -121,17 +134,17 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
             yield f"the effects of {effects.name!r} do not match their levels or the data"
     if not 0 <= model.hidden_variance < math.inf:
         yield "a variance is negative or not finite"
-    if baseline := model.baseline:
+    for baseline in filter(None, (model.baseline, *model.baselines)):
         curves = baseline.times, baseline.cumulative_hazard
         if len(baseline.times) != len(baseline.cumulative_hazard) or not all(map(_ascends, curves)):
             yield "the baseline hazard does not rise with time"
 
 
-def _column_faults(column: Column, width: int) -> Iterator[str]:
-    if not 0 <= column.position < width:
+def _column_faults(column: Column, model: FittedModel) -> Iterator[str]:
+    if not 0 <= column.position < model.width:
         yield "has a position outside the data"
     yield from kind_of(column).faults(column)
-    if {len(column.coef), len(column.means)} != {len(kind_of(column).coefficient_names(column))}:
+    if {len(column.coef) / model.predictors, len(column.means)} != {len(kind_of(column).coefficient_names(column))}:
         yield "has the wrong number of coefficients"
     if not all(map(math.isfinite, column.coef + column.means)):
         yield "has a coefficient that is not finite"

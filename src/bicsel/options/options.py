@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from bicsel.criteria import CRITERIA, CV, GCV, Criterion, as_criterion
 from bicsel.errors import InputError
 from bicsel.options.methods import METHODS, Lasso, Penalty, as_method
-from bicsel.support import require_choice, require_count, require_number
+from bicsel.options.quantile import Quantile
+from bicsel.support import require_choice, require_count, require_number, require_value
 
 MISSING = ("auto", "drop", "impute", "error")
 DEPENDENCE = ("auto", "none")
@@ -25,7 +26,11 @@ def option(default: Any, kind: str, text: str, choices: tuple[str, ...] = ()) ->
 class Options:
     method: str | Penalty = option("auto", "method", "How to search.", METHODS)
     criterion: str | Criterion = option("auto", "criterion", "How to score a model.", ("auto", *CRITERIA))
-    family: str = option("auto", "family", "The kind of response.")
+    family: str | Quantile = option("auto", "family", "The kind of response.")
+    trials: Any = option(None, "column", "For a binomial response that counts successes: out of how many.")
+    strata: Any = option(None, "columns", "Matched sets of a yes/no response, or groups with their own Cox baseline.")
+    event_value: Any = option(None, "text", "The value of the response or the status that is the event.")
+    order: Any = option(None, "values", "The response's classes, from the lowest or the reference on.")
     keep: Any = option(None, "columns", "Columns that are in every model, unpenalized.")
     exclude: Any = option(None, "columns", "Columns to leave out.")
     categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
@@ -86,6 +91,10 @@ class Options:
         return options
 
     @property
+    def family_name(self) -> str:
+        return self.family.name if isinstance(self.family, Quantile) else self.family
+
+    @property
     def refits(self) -> bool:
         """Whether the models that are scored and returned are unpenalized."""
         if not isinstance(self.search_by, Penalty):
@@ -114,6 +123,8 @@ class Options:
                 require_choice(name, value, _CHOICES[name])
             elif name == "time_limit":
                 require_number(name, value, 0)
+            elif name == "family":
+                require_value(name, value)
             elif name == "refit" and value not in (True, False):
                 raise InputError(f"refit must be True or False, not {value!r}.")
 

@@ -17,15 +17,18 @@ def curve(record: Record, term: str, values: Floats | None, points: Any = 100, l
     """`values` are the term's numbers in the training rows, where they are at hand."""
     column, first = column_of(record, term)
     grid = _grid(column, values, int(points)) if isinstance(points, Integral) else np.atleast_1d(points)
-    centred = expand(column, grid) - column.means
-    mixes = np.zeros((len(grid), 1 + sum(len(other.coef) for other in record.model.columns)))
+    model, table = record.model, {"x": grid}
+    centred = np.kron(expand(column, grid) - column.means, np.eye(model.predictors))
+    if model.intercepts and model.labels:
+        table = {"x": np.repeat(grid, model.predictors), "class": [*map(str, model.labels[1:])] * len(grid)}
+    mixes = np.zeros((len(centred), model.predictors + sum(len(other.coef) for other in model.columns)))
     mixes[:, first : first + len(column.coef)] = centred
-    return {"x": grid, "estimate": centred @ column.coef, **refit_intervals(record, mixes, level)}
+    return {**table, "estimate": centred @ column.coef, **refit_intervals(record, mixes, level)}
 
 
 def column_of(record: Record, term: str) -> tuple[Column, int]:
     """The one column of a selected term, and the place of its first coefficient in the refit."""
-    first = 1
+    first = record.model.predictors
     for other in record.model.terms:
         if other.name == term and len(other.columns) == 1:
             return other.columns[0], first

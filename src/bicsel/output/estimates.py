@@ -1,8 +1,9 @@
 """The tables that need no data: the coefficients, and one row about the fit."""
 
+
 import numpy as np
 
-from bicsel.model.intervals import HIGH, LOW, STD_ERROR, ratios, refit_intervals
+from bicsel.model.intervals import HIGH, LOW, STD_ERROR, cutpoint_intervals, ratios, refit_intervals
 from bicsel.model.record import Record
 from bicsel.output.frames import rows_of
 from bicsel.support import Columns
@@ -10,15 +11,21 @@ from bicsel.support import Columns
 
 def tidy(record: Record, level: float = 0.95) -> Columns:
     model = record.model
-    rows = [("(intercept)", "", "", True, model.intercept)]
-    rows += [(name, term.name, term.shape, term.kept, value) for term in model.terms for name, value in term.coef]
-    names, owners, shapes, kept, values = map(list, zip(*rows, strict=True))
-    table = {"name": names, "term": owners, "shape": shapes, "kept": np.array(kept), "estimate": np.array(values)}
-    mixes = np.eye(len(rows))
-    table |= (intervals := refit_intervals(record, mixes, level))
+    constants = zip(model.by_class(["(intercept)"]), model.intercepts or [model.intercept], strict=True)
+    rows = [(name, "", "", True, value) for name, value in constants]
+    rows += [(name, t.name, t.shape, t.kept, value) for t in model.terms for name, value in model.coef_of(t)]
+    intervals = refit_intervals(record, np.eye(len(rows)), level)
     if any(effects.absorbed for effects in model.effects):  # the intercept is only their mean
         for name in (STD_ERROR, LOW, HIGH):
             intervals[name][0] = np.nan
+    if model.cutpoints:
+        rows += [(name, "", "", True, value) for name, value in model.named_cutpoints]
+        intervals = {name: np.append(intervals[name], more) for name, more in cutpoint_intervals(record, level).items()}
+    names, owners, shapes, kept, values = map(list, zip(*rows, strict=True))
+    table: Columns = {"name": names, "term": owners}
+    if model.intercepts and model.labels:
+        table["class"] = [str(label) for label in model.labels[1:]] * (len(rows) // model.predictors)
+    table |= {"shape": shapes, "kept": np.array(kept), "estimate": np.array(values)} | intervals
     table |= ratios(model, np.where(np.isin(shapes, ("", "smooth")), np.nan, values))
     return rows_of(table, slice(not model.kind.has_intercept, None))
 

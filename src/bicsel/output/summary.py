@@ -3,7 +3,7 @@
 import html
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record, Term
@@ -12,6 +12,7 @@ from bicsel.support import counted, printable
 
 WIDTH = 100
 MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
+MOST_CLASSES = 7  # that get a column, or cutpoints that get a row
 
 
 class Summary(str):
@@ -41,39 +42,71 @@ def _heading(record: Record) -> Iterator[str]:
     kept = sum(term.kept for term in model.terms)
     chosen = f"{len(model.terms) - kept:,} of {record.candidate_terms:,} candidate terms selected"
     yield f"{model.response}: {chosen}" + (f", and {kept} kept" if kept else "")
-    family = model.family if model.labels is None else f"{model.family} (the event is {model.labels[-1]!r})"
+    family = model.family + (f" ({said})" if (said := response_in_words(record)) else "")
     rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
     whole, beyond = model.kind.words.explained, " beyond the kept terms" if kept else ""
     if record.dependence:
         beyond += " and what rows share" if kept else " beyond what rows share"
     fit = f", {record.explained:.1%} of the {whole}{beyond} explained" if whole else ""
-    yield f"Family {family}, {rows} rows used{fit}"
+    yield from _wrapped("", f"Family {family}, {rows} rows used{fit}")
+
+
+def response_in_words(record: Record) -> str:
+    """How it was read, where the family's name does not say."""
+    model, labels, said = record.model, [*map(repr, record.model.labels or ())], []
+    if model.intercepts:
+        said.append(f"{len(labels)} classes, each against {labels[0]}")
+    elif model.cutpoints:
+        said.append(" < ".join(labels if len(labels) <= 8 else [*labels[:3], "...", *labels[-2:]]))
+    elif labels:
+        said.append(f"the event is {labels[-1]}")
+    if model.trials is not None:
+        said.append(f"successes out of {model.trials or 'the trials'}")
+    if record.noise and "level" in record.noise.parameters:
+        said.append(f"the {record.noise.parameters['level']:g} quantile")
+    if model.strata:
+        how = "a baseline for each level of" if model.baselines else "conditional on the sets in"
+        said.append(f"{how} {' and '.join(each.name for each in model.strata)}")
+    return "; ".join(said)
 
 
 def _table(record: Record) -> Iterator[str]:
-    model, ratio = record.model, record.model.kind.words.ratio
-    brief = sum(len(c.coef) for term in model.terms if term.shape != "smooth" for c in term.columns) > MOST_ROWS
+    model, ratio, count = record.model, record.model.kind.words.ratio, record.model.predictors
+    brief = sum(len(term.names) for term in model.terms if term.shape != "smooth") > MOST_ROWS
     refits = iter(record.refit.coef if record.refit and record.penalized else ())
 
-    def cells(value: float, is_effect: bool = True) -> list[str]:
-        shown = [f"{value:.6g}", *([f"{next(refits):.6g}"] if record.penalized else [])]
-        return [*shown, f"{math.exp(min(value, 700)):.4g}" if is_effect else ""] if ratio else shown
+    def cells(values: Sequence[float], is_effect: bool = True) -> list[str]:
+        if model.intercepts:
+            return [f"{value:.4g}" for value in values[:MOST_CLASSES]]
+        shown = [f"{values[0]:.6g}", *([f"{next(refits):.6g}"] if record.penalized else [])]
+        return [*shown, f"{math.exp(min(values[0], 700)):.4g}" if is_effect else ""] if ratio else shown
 
     titles = [*(["penalized", "refitted"] if record.penalized else ["coefficient"]), *([ratio] if ratio else [])]
+    if model.intercepts and model.labels:
+        titles = [text if len(text) <= 12 else text[:11] + "." for text in map(str, model.labels[1 : MOST_CLASSES + 1])]
     rows, blank = [["term", "shape", "df", *titles]], [""] * len(titles)
-    intercept = ["(intercept)", "", "", *cells(model.intercept, False)]
+    intercept = ["(intercept)", "", "", *cells(model.intercepts or [model.intercept], False)]
     rows += [intercept] if model.kind.has_intercept else []
     for term in model.terms[:MOST_ROWS]:
-        head = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)]
-        details = [["  " + name, "", "", *cells(value)] for name, value in term.coef]
+        head, coef = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)], model.coef_of(term)
+        values = ([value for _, value in coef[at : at + count]] for at in range(0, len(coef), count))
+        details = [["  " + name, "", "", *cells(own)] for name, own in zip(term.names, values, strict=True)]
         if term.shape == "linear":
             rows.append(head + details[0][3:])
         else:
             rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
+    if len(model.cutpoints) <= MOST_CLASSES:
+        rows += [[name, "", "", f"{value:.6g}", *blank[1:]] for name, value in model.named_cutpoints]
     widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
     for row in rows:
         padded = [*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])]
         yield ("  " + "  ".join(padded)).rstrip()
+    if model.intercepts and model.labels:
+        kind, more = (
+            "penalized log odds" if record.penalized else "log odds",
+            " the other classes and" * (count > MOST_CLASSES),
+        )
+        yield f"  Each column has a class's {kind} against {model.labels[0]!r}. tidy() has{more} odds ratios."
     if len(model.terms) > MOST_ROWS:
         yield f"  ... and {len(model.terms) - MOST_ROWS:,} more terms. Every coefficient is in coef, tidy() and --json."
     elif brief and any(term.shape in ("factor", "group") for term in model.terms):
@@ -89,12 +122,12 @@ def _shape(term: Term) -> str:
 
 def noise_in_words(record: Record) -> str:
     """Empty where there was no choice to make."""
-    if record.noise is None or not CRITERIA[record.criterion].calibrates:
+    if record.noise is None or not (CRITERIA[record.criterion].calibrates or record.model.kind.has_parameters):
         return ""
     found, aside = record.noise.parameters, record.noise.set_aside
     said = [record.model.kind.words.noises.get(record.noise.model, "").format(**found)]
     if record.noise.dependence is not None:
-        said[0] = said[0].replace("of least squares", "of generalized least squares")
+        said[0] = said[0].replace("of least squares", "of generalized least squares").replace("exact loss", "same loss")
     if effect := found.get("design_effect"):
         said.append(f"The weights have a design effect of {effect:.3g}{', as precisions do' * (effect == 1)}.")
     if aside:

@@ -17,8 +17,8 @@ def calibrated_charges(problem: Problem, n: float, p: int) -> Floats:
     """The default's charges, in place of log(n) per df.
 
     A factor or group of pure noise pays its way as rarely as one column of noise does, by the chi-square law.
-    A curve pays log(n) per df, and for the choice of its size: the prior puts half on the straight line, and spreads
-    the rest evenly.
+    A curve pays for each column as one on its own does, and for the choice of its size: the prior puts half on
+    the straight line, and spreads the rest evenly.
     """
     starts, ranks, nested = problem.design.starts, problem.ranks.clip(0), problem.terms.nested
     widths, whole = np.diff(starts), np.ones(len(ranks), bool) if nested is None else ~nested
@@ -27,11 +27,14 @@ def calibrated_charges(problem: Problem, n: float, p: int) -> Floats:
         costs[several] = _equally_rare(np.arange(2, ranks[several].max() + 1), n, p)[ranks[several] - 2]
     charges = np.repeat(costs, widths)
     if nested is not None:
-        curved, choices = np.repeat(nested & (ranks > 1), widths), np.repeat(2 * np.log(2 * ranks.clip(2) - 2), widths)
+        count = problem.design.predictors
+        curved = np.repeat(nested & (ranks > count), widths)
+        choices = np.repeat(2 * np.log(2 * (ranks // count).clip(2) - 2), widths)
         df = problem.scaling.alive.cumsum(dtype=np.int32)
         df -= np.repeat(df[starts[:-1]] - problem.scaling.alive[starts[:-1]], widths)
-        choices[df == 1] = 2 * math.log(2)
-        np.add(df * math.log(n), choices, out=charges, where=curved)
+        choices[df == count] = 2 * math.log(2)
+        each = math.log(n) if count == 1 else _equally_rare(np.array([count]), n, p)[0] / count
+        np.add(df * each, choices, out=charges, where=curved)
     charges[~_allowed(problem)] = np.inf
     return charges
 
@@ -47,5 +50,6 @@ def _allowed(problem: Problem) -> Flags:
     """A whole term, and each prefix of a curve that ends on a live column."""
     starts, nested = problem.design.starts, problem.terms.nested
     allowed = problem.scaling.alive & (False if nested is None else np.repeat(nested, np.diff(starts)))
+    allowed.reshape(-1, problem.design.predictors)[:, :-1] = False  # a column is in all the predictors or in none
     allowed[starts[1:] - 1] = True
     return allowed

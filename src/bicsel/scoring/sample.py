@@ -15,7 +15,7 @@ ROUNDING = 1e-28  # a residual whose square is this share of the numbers that ma
 
 class Sample(NamedTuple):
     n: float
-    m: float  # n less the base model's rank
+    m: float  # n less the base model's rank, in each linear predictor
     p: int
     room: int  # the df that would fit any response
     overstatement: float  # how many times the deviance overstates the evidence
@@ -29,15 +29,17 @@ class Limits(NamedTuple):
 
 
 def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None) -> Sample:
-    family, p, enough = problem.family, len(problem.candidates), problem.width + problem.base.df
+    family, p = problem.family, len(problem.candidates)
+    design, predictors = problem.design.single, problem.design.predictors
+    enough = problem.width // predictors + problem.base.df
     if screened_from is not None and screened_from < p:
         raise InputError(f"screened_from is {screened_from:,}, but the data has {p:,} candidate terms.")
     rows, share, notes = math.ceil(family.total), 1.0, []
     if p > 1 and not family.absorbed_df:  # one term cannot overfit by being chosen, however few distinct rows there are
-        columns = problem.design.columns_of(problem.candidates)
+        columns = design.columns_of(problem.candidates)
         if len(problem.base.columns):
             columns = np.concatenate([columns, problem.base.columns])
-        distinct = distinct_rows(problem.design, columns, family.row_keys(), enough)
+        distinct = distinct_rows(design, columns, family.row_keys(), enough)
         if distinct <= enough and (not criterion.calibrates or _are_copies(problem, columns, distinct)):
             rows = distinct
     if criterion.calibrates:
@@ -51,7 +53,8 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
     absorbed, room = family.absorbed_df / family.total, rows - problem.base.df
     if criterion.calibrates and not (family.has_scale or family.can_saturate):
         share *= max(1 - absorbed, 0.1)  # a level's own estimate overstates the rest, twofold in pairs (Andersen)
-    return Sample(n, n * (1 - absorbed) - problem.base.rank, screened_from or p, room, 1 / share, tuple(notes))
+    m = (n * (1 - absorbed) - problem.base.rank) * predictors
+    return Sample(n, m, screened_from or p, room * predictors, 1 / share, tuple(notes))
 
 
 def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
@@ -59,12 +62,13 @@ def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:
     keys = problem.family.row_keys()
     if len(np.unique(keys)) <= max(distinct / 2, 2):
         return False
-    return distinct == len(keys) or distinct_rows(problem.design, columns, keys * 0, distinct) == distinct
+    return distinct == len(keys) or distinct_rows(problem.design.single, columns, keys * 0, distinct) == distinct
 
 
 def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms: int | None) -> Limits:
     family, rank, p = problem.family, problem.base.rank, len(problem.candidates)
-    room = min(sample.room, math.ceil((family.total - family.absorbed_df) / sample.overstatement - 1e-9) - rank)
+    rows = math.ceil((family.total - family.absorbed_df) / sample.overstatement - 1e-9)
+    room = min(sample.room, (rows - rank) * problem.design.predictors)
     df, terms = int(max(min(problem.width, room - 1, family.most_df - rank + 1), 0)), p
     if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
         df = min(df, _borne_by_untied(family.independent.y, family.counts))

@@ -139,7 +139,10 @@ class Scoring:
             symbols |= {"m": m, "u": u / left, "g": scores.prior_scale(n, m - h, u / left, df - h) if d else n}
         elif self.sample.overstatement != 1:
             symbols["phi"] = self.sample.overstatement
-        symbols |= {"D": df + problem.base.df, "M(k)": rule[BY_TERMS, k] / (2 * self.criterion.multiplicity or 1)}
+        symbols |= {
+            "D": df + problem.base.df * problem.design.predictors,
+            "M(k)": rule[BY_TERMS, k] / (2 * self.criterion.multiplicity or 1),
+        }
         if self.is_charged:
             plain = score(rule, deviance, d, k, k * math.log(n)) + (df - k) * math.log(n)
             symbols["C"] = self.score_fit(fit) - plain
@@ -149,7 +152,7 @@ class Scoring:
 
 
 def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits) -> Floats:
-    family, rank, null, p = problem.family, problem.base.df, problem.null_deviance, sample.p
+    family, rank, null, p = problem.family, problem.base.df * problem.design.predictors, problem.null_deviance, sample.p
     n, measure = sample.n if criterion.counts_events else family.total, criterion.measure(family.has_scale)
     if family.can_saturate and criterion.calibrates and measure == "plain":
         measure = "likelihood"

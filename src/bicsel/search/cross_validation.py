@@ -70,18 +70,19 @@ def _folds(family: Family, count: int, seed: int) -> list[Fold]:
         raise InputError(
             f"Criterion 'cv' has {count} folds and the data {rows} rows. Ask for fewer, as in CV(folds=3)."
         )
-    if family.strata is not None and family.independent.events_in(np.ones(rows, bool)) < 2:
+    if family.outcomes is not None and family.independent.events_in(np.ones(rows, bool)) < 2:
         raise InputError("Criterion 'cv' needs at least two events, and for a yes/no response two of each value.")
     own = changed(family.rows, counts=None)
     if own.clusters and not own.are_forecast:  # with few, each is a fold
         clusters = int(own.independent_blocks()[0].max()) + 1
         own, count = (own, min(count, clusters)) if clusters > 1 else (changed(own, clusters=()), count)
-    return own.folds(count, np.random.default_rng(seed), family.strata)
+    return list(map(family.independent.trainable, own.folds(count, np.random.default_rng(seed), family.outcomes)))
 
 
 def _extend(path: Path, count: int, most_terms: int) -> int:
     """Give the path `count` checked points if it goes that far, and return how many of them it has."""
-    room = path.working.problem.family.total - path.working.problem.base.df - 1
+    problem = path.working.problem
+    room = (problem.family.total - problem.base.df - 1) * problem.design.predictors
     while not path.ended and (short := count - len(path.points.lambdas)) > 0:
         if np.count_nonzero(path.points.sizes[-1]) > most_terms or path.points.rank[-1] >= room:
             break

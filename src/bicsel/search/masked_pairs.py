@@ -12,7 +12,7 @@ from bicsel.support.parallel import shares, spread
 
 
 def search_masked_pairs(search: SubsetSearch) -> None:
-    working, design, terms = search.working, search.working.problem.design, search.working.problem.candidates
+    working, design, terms = search.working, search.working.problem.design.single, search.working.problem.candidates
     if working.complete or design.rows < ROWS or design.is_sparse or not design.cheap_tiles or not len(working.slopes):
         return
     signs, stride = np.zeros(len(terms), np.int64), 4 * TILE // ROWS

@@ -12,8 +12,8 @@ import numpy as np
 
 from bicsel.design.base import Sums
 from bicsel.engine import EXACT, Problem, WorkingSet
+from bicsel.search.evidence import with_true_evidence
 from bicsel.search.result import Estimate, SearchResult
-from bicsel.search.weights import with_best_variances
 from bicsel.support import Floats
 
 Search = Callable[[Problem, float, SearchResult | None], SearchResult]  # given the noise's charge, and a result to beat
@@ -31,16 +31,12 @@ class Tails(NamedTuple):
 def with_best_noise(problem: Problem, search: Search, charge: float, has_rival: bool) -> tuple[SearchResult, Tails]:
     """The winner under the law that scores best, with the plain family's own fit of its terms."""
 
-    def plain_search(problem: Problem) -> SearchResult:
-        return search(problem, charge, None)
-
-    weighted = problem.family.is_quadratic and problem.family.rows.weights is not None
-    result = with_best_variances(problem, plain_search) if weighted else plain_search(problem)
+    result = with_true_evidence(problem, lambda problem: search(problem, charge, None))
     tails, price = tails_of(result), math.log(max(result.scoring.sample.n, 2))
     plain, runners_up = result, list[SearchResult]()
     for rival in _rivals(plain, tails, price) if has_rival else ():
         gain = plain.scoring.sample.m * math.log(plain.problem.null_deviance / rival.null_deviance)
-        other = search(rival, charge + price - gain, result)
+        other = search(rival, charge + price * rival.family.is_dearer - gain, result)
         if not _earns_its_place(other, price):
             continue
         result, other = (other, result) if other.score < result.score - 1e-6 else (result, other)
@@ -53,15 +49,19 @@ def with_best_noise(problem: Problem, search: Search, charge: float, has_rival: 
 
 
 def with_estimate(result: SearchResult) -> SearchResult:
-    problem, fit = result.problem, result.refit or result.fit
-    if not (family := problem.family).fits_noise:
+    """With the parameters of the law that won, and the plain family's own fit."""
+    problem, fit, family = result.problem, result.refit or result.fit, result.problem.family
+    if not (family.fits_noise or family.has_parameters):
         return result
-    parameters, plain = family.parameters(fit.linear_predictor()), problem.under(family.plain)
-    if parameters or family.plain.is_quadratic:
+    if family.holds_noise:
+        result = result._replace(proven=not len(problem.candidates), gap=None)
+    parameters = family.parameters(fit.linear_predictor())
+    plain = problem.under(family.plain) if family.fits_noise else problem
+    if family.fits_noise and (parameters or family.plain.is_quadratic):
         working = WorkingSet(plain)
         working.add(fit.quadratic.terms)
         fit = working.refit(fit.model, EXACT)
-    shown = fit
+    shown = fit = fit.exactly()
     if result.refit is not None:  # the penalized coefficients stand
         own = result.fit
         shown = own._replace(deviance=plain.family.derivatives(own.linear_predictor()).deviance)
@@ -74,7 +74,7 @@ def tails_of(result: SearchResult) -> Tails:
     quadratic, y = fit.quadratic, family.observed if family.has_scale else None
     fits = quadratic.to_raw(fit.coef), np.array([problem.null.base_coef, fit.base_coef])
     unit = family.total / max(problem.null_deviance, 1e-300)
-    job = partial(_moments, problem.scaling.means[quadratic.columns], *fits, unit)
+    job = partial(_moments, problem.scaling.single.means[problem.design.once(quadratic.columns)], *fits, unit)
     vectors = (None,) * 4 if y is None else (problem.base.free, y, family.variances, family.counts)
     squares, fourths = quadratic.objective.design.fold(quadratic.columns, job, *vectors)
     kurtoses = fourths / (squares + 1e-300) / (squares + 1e-300)
@@ -110,9 +110,15 @@ def _rivals(result: SearchResult, tails: Tails, price: float) -> Iterator[Proble
     """
     problem, fit, family = result.problem, result.fit, result.problem.family
     needed, m = 3 + math.sqrt(12 * price / family.total), result.scoring.sample.m
-    if max(tails.base, tails.winner) < needed or result.scoring.is_exact(fit.deviance) or not result.scoring.limits.df:
+    if result.scoring.is_exact(fit.deviance) or not result.scoring.limits.df:
         return
     can_soak = max(tails.columns.max(initial=0), fit.df) * FEW_ROWS > problem.design.rows
+    for law in family.peers():
+        eta = family.y - (error := family.y - fit.linear_predictor()) + law.mode_of(error)
+        if can_soak or law.derivatives(eta).deviance < fit.deviance * math.exp(price / m):
+            yield problem.under(law).ready_to_search()
+    if max(tails.base, tails.winner) < needed or family.holds_noise:
+        return
     error = family.y - fit.linear_predictor()
     for law in family.rivals(lean_of(error, price)):
         if law.transforms:
@@ -137,8 +143,8 @@ def lean_of(errors: Floats, price: float) -> int:
 def _earns_its_place(rival: SearchResult, price: float) -> bool:
     """Whether it fits its own winner better than the plain law does. Heavy-tailed columns alone would favour it too."""
     family, fit = rival.problem.family, rival.fit
-    if family.transforms:
+    if family.transforms or not family.is_dearer:
         return True
     eta = fit.linear_predictor()
-    plain = family.plain.derivatives(eta + family.average(family.y - eta)).deviance
+    plain = family.plain.derivatives(eta + family.plain.mode_of(family.y - eta)).deviance
     return plain > fit.deviance * math.exp(price / 2 / max(rival.scoring.sample.m, 1))

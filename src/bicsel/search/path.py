@@ -58,7 +58,9 @@ class Path:
             np.array([problem.null_deviance]), np.array([0]),
         )  # fmt: skip
         self.checked = 1
-        self.most_df = problem.design.rows  # a fit with more nonzeros is not worth finishing
+        self.most_df = (
+            problem.design.rows * problem.design.predictors
+        )  # a fit with more nonzeros is not worth finishing
 
     @property
     def models(self) -> Models:
@@ -91,7 +93,7 @@ class Path:
         problem, waiting = self.working.problem, len(self.points.lambdas) - self.checked
         if not problem.family.is_quadratic and problem.width < 10 * len(self.working.quadratic.columns):
             return True
-        room = max(1 << 20, problem.design.nbytes // 256) // problem.design.rows
+        room = max(1 << 20, problem.design.nbytes // 256) // (problem.design.rows * problem.design.predictors)
         return waiting >= min(np.inf if problem.family.is_quadratic else max(room, 4), EFFORT.unchecked_points)
 
     def advance(self, count: int, most_terms: int) -> None:

@@ -91,7 +91,9 @@ class RefitTree:
         """A bound on the deviance of this model, and so of any within it; and how much each term matters to it."""
         working, problem, chosen = self.working, self.working.problem, np.flatnonzero(sizes)
         importance = problem.gradients[working.quadratic.terms]
-        if 2 * sizes.sum() > problem.design.rows:  # it would separate the data, and bound nothing
+        if (
+            2 * sizes.sum() > problem.design.rows * problem.design.predictors
+        ):  # it would separate the data, and bound nothing
             return 0.0, importance
         fit, escape = maximize_likelihood(working.quadratic.subset(chosen), sizes[chosen], problem.null, SCORED, None)
         if not fit.converged:

@@ -83,10 +83,16 @@ class SearchResult(NamedTuple):
     def needs_rows(self) -> bool:
         """Whether its record reads the data again: for a baseline hazard, a plain regression's digits or the noise."""
         family = self.problem.family
-        has_noise = bool(self.noise_parameters or self.set_aside) or family.rows.weights is not None
-        if family.rows.are_dependent and not isinstance(self.plain.fit.quadratic.objective.design, Held):
+        if family.rows.are_dependent and not self._holds_columns:
             return True
+        if family.has_parameters and not family.fits_noise and not self.set_aside and family.rows.weights is None:
+            return not self._holds_columns
+        has_noise = bool(self.noise_parameters or self.set_aside) or family.rows.weights is not None
         return not family.has_intercept or self.is_plain_regression or has_noise
+
+    @property
+    def _holds_columns(self) -> bool:
+        return isinstance(self.plain.fit.quadratic.objective.design.single, Held)
 
     @property
     def selected(self) -> Flags:

@@ -53,14 +53,14 @@ def _look(result: SearchResult, tails: Tails) -> Iterator[Suspect]:
     kurtosis = min(table.rows.count / 3.5, 8)  # under this, no few rows can have much of the variance
     if family.has_outliers and (tails.base > kurtosis or not family.has_scale):
         yield from _far_rows(table, table.response.y.name, family.independent.numbers())
-    for term in _owners(problem, result.fit.quadratic.columns[tails.columns > kurtosis]):
+    for term in _owners(problem, problem.design.once(result.fit.quadratic.columns)[tails.columns > kurtosis]):
         yield from _in_term(problem, term)
     for term in [*np.flatnonzero(problem.terms.kept).tolist(), *_owners(problem, _hidden(result))]:
         yield from _in_term(problem, term)
 
 
 def _owners(problem: Problem, columns: Ints) -> list[int]:
-    return list(dict.fromkeys(problem.design.terms_of(columns).tolist()))
+    return list(dict.fromkeys(problem.design.single.terms_of(columns).tolist()))
 
 
 def _in_term(problem: Problem, term: int) -> Iterator[Suspect]:
@@ -78,7 +78,7 @@ def _hidden(result: SearchResult) -> Ints:
     Where a few rows have most of a column's variance, all others lie close to its mean. A dozen rows show that, so
     this costs no pass.
     """
-    problem, design, scaling = result.problem, result.problem.design, result.problem.scaling
+    problem, design, scaling = result.problem, result.problem.design.single, result.problem.scaling.single
     columns, means = np.arange(design.width), scaling.means + design.shift
     if design.is_sparse or not design.cheap_tiles:
         return columns[:0]
@@ -89,9 +89,10 @@ def _hidden(result: SearchResult) -> Ints:
             return columns
     if not len(columns := columns[np.ptp(block[calm], axis=1) > 0]):
         return columns
-    at = problem.family.derivatives(result.fit.linear_predictor())
+    residuals = problem.family.derivatives(result.fit.linear_predictor()).residual.reshape(-1, design.rows)
     parts = np.array_split(columns, 1 + len(columns) * design.rows // SPAN)
-    gains = np.concatenate([_gains(design.block(slice(None), part), at.residual) for part in parts])
+    blocks = (design.block(slice(None), part) for part in parts)
+    gains = np.concatenate([np.max([_gains(block, each) for each in residuals], axis=0) for block in blocks])
     order = np.argsort(-gains, kind="stable")
     return columns[order[gains[order] > 2 + 2 * math.log(np.count_nonzero(gains) or 1)]]
 
@@ -128,13 +129,14 @@ def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: boo
         distances = np.hypot(math.sqrt(2), (family.numbers()[far] - centre) / scale)
         change -= count * (math.log(scale) + 3 * float(np.log(distances).mean()))
     elif family.has_scale:
-        change += count * (family.log_likelihood(max(result.fit.deviance, result.scoring.floor)) / family.total + 0.5)
+        deviance = (result.plain.unpenalized if family.is_smoothed else result.fit).deviance
+        change += count * (family.log_likelihood(max(deviance, result.scoring.floor)) / family.total + 0.5)
     return count * math.log(family.total) - 2 * change / result.scoring.sample.overstatement
 
 
 def disagree(result: SearchResult, rival: SearchResult) -> bool:
     """Whether the rows that the rival lacks would spoil the fit of its terms by more than their price."""
-    if not result.problem.family.has_outliers:
+    if not (result.problem.family.has_outliers or result.problem.family.has_scale):
         return True  # there a far row that agrees only upsets the search, and the record counts it as used
     whole, rest = (each.plain.problem if each.problem.family.has_scale else each.problem for each in (result, rival))
     own, widths = (

@@ -19,7 +19,7 @@ class Column(Struct, frozen=True):
 
     name: str
     position: int
-    coef: tuple[float, ...]
+    coef: tuple[float, ...]  # in a multinomial model, those of all classes but the first for each column in turn
     means: tuple[float, ...]  # of the expansion, over the training rows
     levels: tuple[str, ...] | None = None
     spline: Spline | None = None

@@ -11,10 +11,11 @@ from bicsel.model.intervals import HIGH, LOW
 from bicsel.model.prediction import expand
 from bicsel.model.record import Record
 from bicsel.output import curves
+from bicsel.output.frames import rows_of
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, label, legend_above, name_rows
 from bicsel.support import Columns, Floats, Ints
 
-MOST_POINTS = 800
+MOST_POINTS, MOST_CLASSES = 800, 8
 DOTS: dict[str, Any] = {"marker": ".", "linestyle": "", "color": MUTED, "markersize": 5, "markeredgewidth": 0}
 
 
@@ -22,6 +23,13 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
     """With the data at hand it has a rug and partial residuals: each row's where noise is added, else bins' means."""
     table, column = curves.curve(record, term, x), curves.column_of(record, term)[0]
     effect = f"effect on {record.model.kind.words.scale or label(record.model.response, 22)}"
+    if "class" in table:
+        names = [f"{x} ({name})" for x, name in zip(table["x"], table["class"], strict=True)]
+        if column.levels is None:
+            return _by_class(
+                table, label(term, 40), f"{effect}\nagainst {label(str((record.model.labels or '')[0]))}", ax
+            )
+        table["x"] = names
     if column.levels is not None:
         places = np.arange(len(table["x"]))
         ax.hlines(places, table[LOW], table[HIGH], color=MAIN)
@@ -48,6 +56,17 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
     legend_above(ax)
 
 
+def _by_class(table: Columns, term: str, effect: str, ax: Axes) -> None:
+    classes = np.array(table["class"])
+    for name in list(dict.fromkeys(table["class"]))[:MOST_CLASSES]:
+        own = rows_of(table, np.flatnonzero(classes == name))
+        (line,) = ax.plot(own["x"], own["estimate"], label=label(name, 14))
+        ax.fill_between(own["x"], own[LOW], own[HIGH], color=line.get_color(), alpha=0.12, linewidth=0)
+    few_ticks(ax)
+    ax.set(xlabel=f"{term}\n95% bands ignore the selection", ylabel=effect)
+    legend_above(ax)
+
+
 def residuals(record: Record, rows: Columns, ax: Axes) -> None:
     """Against the linear predictor, with the mean of each bin of rows: a bend or a funnel is a fault of the model."""
     eta, values, weight, words = rows["fitted"], rows["residual"], rows["weight"], record.model.kind.words
@@ -57,11 +76,13 @@ def residuals(record: Record, rows: Columns, ax: Axes) -> None:
     ax.plot(*_binned(eta, values * weight, weight), "o-", color=ACCENT, markersize=3, label="mean of each bin")
     few_ticks(ax)
     ax.set(xlabel=f"fitted {words.scale or 'value'}", ylabel=words.residual)
+    if record.model.intercepts:
+        ax.set(xlabel="fitted chance of each class", ylabel="observed less fitted")
     legend_above(ax)
 
 
 def quantiles(record: Record, rows: Columns, ax: Axes) -> None:
-    if not record.model.kind.has_scale:
+    if not record.model.kind.is_quadratic:
         raise InputError(f"Only Gaussian residuals should be normal, and the family is {record.model.family}.")
     values = np.sort(rows["residual"])
     values /= values.std() or 1

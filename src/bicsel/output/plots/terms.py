@@ -15,7 +15,8 @@ MOST_ROWS = 20
 
 def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
     """Those that are furthest from zero in standard errors. A curve has a plot of its own."""
-    table = rows_of(tidy(record), slice(record.model.kind.has_intercept, None))
+    table = tidy(record)
+    table = rows_of(table, np.flatnonzero(np.array(table["shape"], str) != ""))
     table["scale"] = np.ones(len(table["name"])) if spreads is None else spreads
     rows = np.flatnonzero((np.array(table["shape"]) != "smooth") & np.isfinite(table[STD_ERROR]))
     if not len(rows):

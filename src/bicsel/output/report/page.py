@@ -56,7 +56,7 @@ def write_report(
         record=record,
         headline=wording.headline(record),
         answer=list(wording.answer(record, worth["term"], chances)),
-        estimates=_grid(_estimates(record), "term", "shape", "kept"),
+        estimates=_grid(_estimates(record), "term", "class", "shape", "kept"),
         reference_levels=wording.reference_levels(record),
         effects=list(_effects(record, drawing, worth["term"])),
         certainty=[
@@ -102,7 +102,7 @@ def _effects(record: Record, drawing: Callable[..., Drawing], by_worth: list[str
     curved.sort(key=lambda name: by_worth.index(name) if name in by_worth else -1)
     dots = "partial residuals" if model.kind.has_scale else "partial residuals, averaged over bins of rows"
     for name in curved[:MOST_CURVES]:
-        yield _picture(f"The curve of {name}. Dots are {dots}.", drawing("curve", name))
+        yield _picture(f"The curve of {name}." + f" Dots are {dots}." * (not model.intercepts), drawing("curve", name))
     if len(by_worth) > 1:
         caption = "Each term's effect as the model grows. A factor, group or curve shows the size of its effect."
         yield _picture(caption, drawing("path"))
@@ -112,7 +112,7 @@ def _checks(record: Record, drawing: Callable[..., Drawing]) -> Iterator[Picture
     if record.model.terms:
         caption = "The bins' means should stay near zero. A bend suggests a missing curve or a transformation."
         yield _picture(caption, drawing("residuals"))
-    if record.model.kind.has_scale:
+    if record.model.kind.is_quadratic:
         caption = "Normal residuals follow the line. Points far off it are heavy tails or outlying rows."
         yield _picture(caption, drawing("quantiles"))
 

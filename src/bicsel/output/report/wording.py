@@ -10,7 +10,7 @@ from bicsel.model.record import Record
 from bicsel.options.methods import PENALTIES, Penalty
 from bicsel.options.options import Options
 from bicsel.output.dependence import dependence_in_words
-from bicsel.output.summary import noise_in_words
+from bicsel.output.summary import noise_in_words, response_in_words
 from bicsel.support import Columns, counted
 
 LIKELY, DOUBTFUL = 0.9, 0.25
@@ -92,6 +92,8 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
             yield f"The model explains {record.explained:.0%} of the {whole}{rest} here; expect less in new rows."
     else:
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
+    if record.model.predictors > 1 or record.model.cutpoints or record.model.strata:
+        yield f"The model is {record.model.kind.words.model}: {response_in_words(record)}."
     if curved := [term.name for term in terms if term.shape == "smooth"]:
         yield f"The effect is curved for {in_words(curved)}."
     free, chance = ~inclusion["kept"], inclusion["probability"]
@@ -118,6 +120,7 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
     model, method, words = record.model, options.search_by, record.model.kind.words
     kept = [term.name for term in model.terms if term.kept]
     rows = f"{record.rows_used:,} rows" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
+    read = response_in_words(record)
     search = _SEARCHES.get(record.method, "")
     if isinstance(method, Penalty):
         fits = "penalized fit" if not options.refits else "support's unpenalized fit"
@@ -129,7 +132,7 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
         for name, value in record.parts.items()
     ]
     sentences = [
-        f"We selected terms for a {words.model} model of {model.response} from "
+        f"We selected terms for a {words.model} model of {model.response}{read and f' ({read})'} from "
         f"{counted(record.candidate_terms, 'candidate')}, using {rows}, with bicsel {record.version}.",
         *(text for name, text in _ROW_OPTIONS.items() if getattr(options, name) is not None),
         kept and f"Every model contained {in_words(kept)}.",

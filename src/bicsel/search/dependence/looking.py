@@ -118,7 +118,7 @@ def look_at(problem: Problem, fit: Fit | None, base: Floats | None, most_rows: i
         etas[1] += fit.quadratic.to_raw(fit.coef).dot(block[len(found) :])
         residuals = _scores_at(family, etas, rows)
     else:
-        residuals = [(family.innovations(problem.null.base_coef @ problem.base.free) if base is None else base)[rows]]
+        residuals = [(family.innovations(problem.base_predictor()) if base is None else base)[rows]]
         residuals += [] if fit is None else [family.innovations(fit.linear_predictor())[rows]]
     block = np.array(
         [*(codes[rows] for codes in labels.values()), *block[: len(found)]] if labels else block[: len(found)],

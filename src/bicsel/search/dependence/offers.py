@@ -24,19 +24,25 @@ def plainer(fit: CovarianceFit, price: float) -> Iterator[Offer]:
     for part in covariance.parts:
         if part.is_optional and covariance.of(part)[0] < min(math.sqrt(4 * price / part.pieces([])), 2):
             yield covariance.without(part), law.plain if part is covariance.dispersion else law
-    if law.has_scale and law.fits_noise:
+    if law.has_scale and law.fits_noise and not law.holds_noise:
         yield covariance, law.plain
 
 
 def with_dispersion(residuals: Residuals, family: Family, price: float) -> Iterator[Offer]:
     covariance = residuals.fit.covariance
-    if family.fits_noise and covariance.dispersion is None and residuals.are_overdispersed(price):
+    if (
+        family.fits_noise
+        and not family.has_scale
+        and covariance.dispersion is None
+        and residuals.are_overdispersed(price)
+    ):
         yield covariance.with_parts([*covariance.parts, Dispersion(family, covariance.curvature)]), residuals.fit.law
 
 
 def other_laws(residuals: Residuals, price: float) -> Iterator[Family]:
     """Kurtosis is the score test."""
     law, kurtosis = residuals.fit.law, np.square(np.square(residuals.innovations)).mean()
+    yield from () if law.fits_noise else law.peers()
     if law.has_scale and not law.fits_noise and kurtosis > 3 + math.sqrt(24 * price / law.total):
         yield from law.rivals(lean_of(residuals.innovations, price))
 

@@ -57,8 +57,8 @@ class DependentSearch:
 
     def __init__(self, problem: Problem, rules: Rules, charge: float) -> None:
         self.problem, self.rules, self.charge, self.has_slopes = problem, rules, charge, False
-        family = problem.family.plain
-        start = cold_start(family) if problem.base_separates else Start(problem.null.base_coef @ problem.base.free)
+        family = problem.family if problem.family.holds_noise else problem.family.plain
+        start = cold_start(family) if problem.base_separates else Start(problem.base_predictor())
         curvature = family.derivatives(start.fixed).curvature
         covariance = Covariance(problem.terms.table, family, 1.0 if curvature is None else float(curvature.mean()))
         self.base = base_beyond_absorbed(problem, covariance)
@@ -77,7 +77,7 @@ class DependentSearch:
         cost = self._measure(fit.deviance)
         if law.has_scale:
             cost += fit.precision.log_det + float(np.linalg.slogdet(fit.gram[: self.base.rank, : self.base.rank])[1])
-        price = covariance.price(self.price) + self.price * (law.has_scale and law.fits_noise)
+        price = covariance.price(self.price) + self.price * (law.has_scale and law.fits_noise and law.is_dearer)
         return Settled(model, block, fit, cost * self.efficiency + price)
 
     def _measure(self, deviance: float) -> float:
@@ -272,7 +272,7 @@ class DependentSearch:
         """With the user's own family fitted to its terms, under their own covariance."""
         family, law = result.problem.family, self.anchor.fit.law
         assert isinstance(family, Whitened)
-        found = law.parameters(_at_innovations(self.anchor.fit)) if law.fits_noise else {}
+        found = law.parameters(_at_innovations(self.anchor.fit)) if law.fits_noise or law.has_parameters else {}
         result = result._replace(noise_parameters=tuple(found.items()))
         if not family.holds_noise and not law.fits_noise:
             return result
@@ -284,7 +284,7 @@ class DependentSearch:
         is_known = result.fit.model == self.best.model and self.best.terms_fit is not None
         settled = self.best if is_known or not (result.fit.model or self.best.model) else self.own(result.fit, family)
         covariance = settled.fit.covariance
-        own = self._under(settled, covariance.without(covariance.dispersion), self.problem.family.plain, TIGHT).fit
+        own = self._under(settled, covariance.plain(), self.problem.family.plain, TIGHT).fit
         problem = whitened(self.problem, self.base, Whitened(self.problem.family, own), result.problem)
         working = WorkingSet(problem)
         working.add(result.fit.quadratic.terms)

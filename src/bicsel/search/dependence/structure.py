@@ -15,10 +15,10 @@ from bicsel.options.options import Options
 from bicsel.search.best_subset import QUICK
 from bicsel.search.dependence.finding import MEDIAN_CHI_SQUARE, may_have_units, proposed
 from bicsel.search.dependence.settling import DependentSearch, Rules
-from bicsel.search.noise import Search, Tails, tails_of, with_best_noise
+from bicsel.search.evidence import with_true_evidence
+from bicsel.search.noise import Search, Tails, tails_of, with_best_noise, with_estimate
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import SearchResult
-from bicsel.search.weights import with_best_variances
 from bicsel.support import Watch, changed, parallel
 
 Searcher = Callable[[Options, str | Penalty], Search]
@@ -38,7 +38,7 @@ class Structured:
 
     def run(self, problem: Problem, charge: float, looks: bool) -> tuple[SearchResult, Tails]:
         options, found = self.options, None
-        is_whole, looks = looks, looks and options.seeks_dependence
+        is_whole, looks = looks, looks and options.seeks_dependence and problem.family.contrasts is None
         if looks and may_have_units(problem.terms.table):
             while (further := self._further(found.problem if found else problem, None, found, charge)) is not None:
                 found = further
@@ -46,7 +46,7 @@ class Structured:
             found = self._settled(problem, charge)
         if found is None:
             if not options.score_by.calibrates:
-                return self.searcher(options, options.search_by)(problem, 0.0, None), NO_TAILS
+                return with_estimate(self.searcher(options, options.search_by)(problem, 0.0, None)), NO_TAILS
             # A proof is too dear to spend on a noise model that then loses.
             search = self.searcher(options, "auto" if options.search_by == "subset" else options.search_by)
             result, tails = with_best_noise(problem, search, charge, options.refits)
@@ -75,11 +75,9 @@ class Structured:
             found.settle(search, quick, earlier)
             return found.result
 
-        family = problem.family
-        is_weighted = self.options.score_by.calibrates and family.is_quadratic and family.rows.weights is not None
         with parallel.using(parallel.allowed()):  # even a tiny fit, since two libraries' idle threads would fight
-            if is_weighted:
-                with_best_variances(problem, settle)
+            if self.options.score_by.calibrates:
+                with_true_evidence(problem, settle)
             else:
                 settle(problem)
         return tried[-1]

@@ -1,4 +1,7 @@
-"""What the weights say of the noise. Precisions and survey weights leave different sample sizes."""
+"""How much evidence a fall in the deviance is, where the winner's residuals must say.
+
+Precisions and survey weights leave different sample sizes, and the worth of a check loss depends on the noise's shape.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,10 +18,30 @@ from bicsel.support import Floats, changed
 _MIXTURES = 4.0 ** np.arange(-3, 4)  # of a variance that falls with the weight, beside one that does not
 
 
-def with_best_variances(problem: Problem, search: Callable[[Problem], SearchResult]) -> SearchResult:
+def with_true_evidence(problem: Problem, search: Callable[[Problem], SearchResult]) -> SearchResult:
+    if problem.family.is_smoothed:
+        return _with_calibrated_loss(problem, search)
+    is_weighted = problem.family.is_quadratic and problem.family.rows.weights is not None
+    return _with_best_variances(problem, search) if is_weighted else search(problem)
+
+
+def _with_calibrated_loss(problem: Problem, search: Callable[[Problem], SearchResult]) -> SearchResult:
+    base, seen = problem.base_predictor(), set()
+    family = problem.family.calibrated(base, base, problem.base.rank)
+    for _ in range(EFFORT.settling_rounds):
+        result = search(problem if family is problem.family else problem.under(family).ready_to_search())
+        found = family.calibrated(result.fitted(), base, problem.base.rank + result.fit.df)
+        if found is family or result.fit.model in seen:
+            break
+        family = found
+        seen.add(result.fit.model)
+    return result
+
+
+def _with_best_variances(problem: Problem, search: Callable[[Problem], SearchResult]) -> SearchResult:
     """Search until the winner's residuals bear out the sample size under which it was found."""
     family = problem.family
-    found = _weighed(family, problem.null.base_coef @ problem.base.free, problem.base.rank, 0)
+    found = _weighed(family, problem.base_predictor(), problem.base.rank, 0)
     # At the base model the signal passes for even noise, so the first search is the bolder for it.
     used, is_first = changed(found, efficiency=math.sqrt(found.efficiency)), found.efficiency < 1
     for _ in range(EFFORT.settling_rounds):
