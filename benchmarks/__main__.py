@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import broad, dependence, errors, peers, speed
+from benchmarks import broad, dependence, errors, outcomes, peers, speed
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -16,6 +16,8 @@ SUITES = {
     "additive-errors": errors.additive,
     "glm-speed": speed.glm,
     "glm-errors": errors.glm,
+    "outcome-speed": outcomes.speed_suite,
+    "outcome-errors": outcomes.error_suite,
     "sparse": speed.sparse,
     "broad": broad.run,
     "dependence-errors": dependence.errors,

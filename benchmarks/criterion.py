@@ -13,7 +13,8 @@ def _charges(data):
     p = p if data.groups is None else int(data.groups[-1]) + 1
     k = np.arange(1, p + 1)
     log_choose = np.r_[0, np.cumsum(np.log((p - k + 1) / k))]
-    return float(np.log(data.y[1].sum() if data.family == "cox" else n)), 2 * np.maximum.accumulate(log_choose)
+    size = data.y[-1].sum() if data.family == "cox" else n if data.strata is None else data.y.sum()
+    return float(np.log(size)), 2 * np.maximum.accumulate(log_choose)
 
 
 def rules(data):
@@ -26,7 +27,7 @@ def rules(data):
         "price": price,
         "charges": charges[: max_terms + 1].tolist(),
         "max_terms": max_terms,
-        "max_df": (n - 1) // 2 if capped else p,
+        "max_df": ((n - 1) // 2 if capped else p) * data.predictors,
         "points": PATH_POINTS,
         "depth": min(0.01, 0.5 / n**0.5),  # last lambda over first; the criterion's minimum falls like 1 / sqrt(n)
     }
@@ -40,7 +41,10 @@ def best_point(case, losses, terms, df):
 
 
 def refit_score(data, support, criterion="ebic"):
-    """EBIC or BIC of the unpenalized fit on these columns (on their splines, for additive data)."""
+    """EBIC or BIC of the unpenalized fit on these columns or their splines; None for a family that is not known here."""
+    is_plain = data.trials is None and data.strata is None and (data.family != "cox" or len(data.y) == 2)
+    if data.family not in ("gaussian", "binomial", "poisson", "cox") or not is_plain:
+        return None
     Z = data.X[:, support]
     Z = Z.toarray() if hasattr(Z, "toarray") else Z
     Z = spline_basis(Z) if data.smooth else Z - Z.mean(0)

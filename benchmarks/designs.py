@@ -16,20 +16,34 @@ REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 @dataclass(frozen=True)
 class Data:
     X: np.ndarray  # column-major
-    y: np.ndarray | tuple[np.ndarray, np.ndarray]
+    y: np.ndarray | tuple[np.ndarray, ...]
     truth: np.ndarray | None  # positions of the true columns; unknown for real data
     family: str = "gaussian"
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # 0, 1, ... in column order
     smooth: bool = False
     straight: list[int] = field(default_factory=list)  # the true columns that act through a straight line
+    trials: np.ndarray | None = None
+    strata: np.ndarray | None = None
+    shape: float | None = None  # of a negative binomial, which a peer must be told
 
     @property
     def options(self):
         """What `bicsel.select` must be told about these data."""
         smooth = "all" if self.smooth else None
         given = {"family": self.family, "weights": self.weights, "groups": self.groups, "smooth": smooth}
+        given |= {"trials": self.trials, "strata": self.strata}
         return {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def predictors(self):
+        """The df of one column."""
+        return int(self.y.max()) if self.family == "multinomial" else 1
+
+    def corner(self, rows, columns):
+        y = tuple(part[:rows] for part in self.y) if self.family == "cox" else self.y[:rows]
+        own = {name: part[:rows] for name in ("trials", "strata") if (part := getattr(self, name)) is not None}
+        return replace(self, X=np.asfortranarray(self.X[:rows, :columns]), y=y, **own)
 
     def terms(self, columns):
         return {int(j if self.groups is None else self.groups[j]) for j in columns}
@@ -108,7 +122,7 @@ def _signal(rng, p, k, size=(0.5, 1.5), place="random", signs="random", beta=Non
     return truth, np.asarray(beta)
 
 
-def _regression(rng, n, p, k, columns="ar", rho=0.0, margin="normal", **signal):
+def regression_of(rng, n, p, k, columns="ar", rho=0.0, margin="normal", **signal):
     """X, the true positions and the linear predictor. Effects are per standard deviation of their column."""
     X = predictors(rng, n, p, columns, rho, margin)
     truth, beta = _signal(rng, p, k, **signal)
@@ -119,7 +133,7 @@ def _regression(rng, n, p, k, columns="ar", rho=0.0, margin="normal", **signal):
 
 
 def linear(rng, sd=1.0, noise="normal", smooth=False, **regression):
-    X, truth, eta = _regression(rng, **regression)
+    X, truth, eta = regression_of(rng, **regression)
     return Data(X, eta + sd * NOISES[noise](rng, X), truth, smooth=smooth, straight=truth.tolist())
 
 
@@ -163,7 +177,7 @@ def stacked(rng, **settings):
 
 def glm(rng, family, intercept=0.0, dispersion=0.0, censored=0.3, **regression):
     """Counts have variance mean + dispersion * mean^2. About a share `censored` of survival times is censored."""
-    X, truth, eta = _regression(rng, **regression)
+    X, truth, eta = regression_of(rng, **regression)
     rate = np.exp(intercept + eta)
     if family == "binomial":
         y = 1.0 * (rng.random(len(X)) < rate / (1 + rate))

@@ -18,23 +18,23 @@ def gaussian(run):
     jobs = [DEFAULT, Job("glmnet", "CV 1 se", {"cv": True}), MCP]
     jobs += [Job("abess", f"{cap} cap", {"cap": cap}) for cap in ("own", "common")]
     shares = {"standard": 0.4, "further": 0.4, "real data, signal": 1.0}
-    _suite(run, [(group, designs, jobs, shares.get(group)) for group, designs in rows.ERRORS.items()])
+    suite(run, [(group, designs, jobs, shares.get(group)) for group, designs in rows.ERRORS.items()])
 
 
 def additive(run):
     jobs = [DEFAULT, MCP, Job("grpreg", "MCP + EBIC, own df", {"method": "mcp", "own_df": True})]
     lines = [DEFAULT, Job("bicsel", "without smooth", {"smooth": None})]
     groups = rows.ADDITIVE_ERRORS.items()
-    _suite(run, [(g, designs, *((lines, None) if g == "linear truths" else (jobs, 0.4))) for g, designs in groups])
+    suite(run, [(g, designs, *((lines, None) if g == "linear truths" else (jobs, 0.4))) for g, designs in groups])
 
 
 def glm(run):
     jobs = [DEFAULT, Job("glmnet", "lasso + EBIC"), MCP]
     jobs += [Job("abess", "to 12 terms", {"cap": 12})]  # twice the largest truth; larger sizes take it seconds a fit
-    _suite(run, [(family, designs, jobs, 1.0) for family, designs in rows.GLM_ERRORS.items()])
+    suite(run, [(family, designs, jobs, 1.0) for family, designs in rows.GLM_ERRORS.items()])
 
 
-def _suite(run, groups):
+def suite(run, groups):
     """A group is a name, designs, jobs (the default first) and the share of the best peer's errors that is allowed."""
     version = remember(partial(cache.version, run.pool))
     for group, designs, jobs, share in groups:

@@ -10,9 +10,9 @@ ROOT = Path(__file__).resolve().parents[1]
 HOME = Path(os.environ.get("BICSEL_PEERS", ROOT / ".peers")).resolve()
 
 _PYTHON = {"adelie": ["adelie", "numpy<2"], "python": ["abess", "skglm", "scikit-learn"], "pyfixest": ["pyfixest"]}
-_R = ["glmnet", "grpreg", "leaps", "jsonlite"]
+_R = ["glmnet", "grpreg", "leaps", "quantreg", "MASS", "jsonlite"]
 _ENVIRONMENT = {"adelie": "adelie", "abess": "python", "skglm": "python", "sklearn": "python"}
-TOOLS = ("bicsel", *_ENVIRONMENT, "glmnet", "grpreg", "leaps")
+TOOLS = ("bicsel", *_ENVIRONMENT, "glmnet", "grpreg", "leaps", "quantreg")
 
 
 class ToolError(Exception):
@@ -39,7 +39,7 @@ def python_with(name):
 
 def _rscript():
     folder = HOME / "r"
-    own, ready = folder / "bin" / "Rscript", folder / "ready"
+    own, ready = folder / "bin" / "Rscript", folder / f"ready for {len(_R)}"
     if ready.exists():
         return own
     check = ";".join(f"library({package})" for package in _R)
@@ -49,7 +49,15 @@ def _rscript():
         raise ToolError(f"needs micromamba, or an Rscript with {', '.join(_R)}")
     print(f"Installing R with {', '.join(_R)} in {folder}", file=sys.stderr)
     _run(
-        "micromamba", "create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", *(f"r-{p}" for p in _R)
+        "micromamba",
+        "create",
+        "-y",
+        "-p",
+        folder,
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        *(f"r-{p.lower()}" for p in _R),
     )
     ready.touch()
     return own

@@ -65,7 +65,7 @@ def race(run, design, entries, limit, criterion="ebic"):
             "; ".join(_ratio(entry, result, kind, min(paces[kind])) for kind in entry.targets if kind in paces),
             _memory(entry, result, size, data.smooth),
             f"{len(support)} terms" if data.truth is None else "{} + {}".format(*data.errors(support)),
-            f"{refit_score(data, support, criterion):.1f}",
+            "" if (score := refit_score(data, support, criterion)) is None else f"{score:.1f}",
             _note(entry, result),
         ])  # fmt: skip
     table.show(f"{design.name} (X: {size / 1e6:,.1f} MB)", header, lines)

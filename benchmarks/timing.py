@@ -45,8 +45,9 @@ def _warm(pool, job, data, own):
     if own:
         brief = {"time_limit": 1} if "time_limit" in job.settings else {}
         pool.prepare(replace(job, settings=job.settings | brief), data).ask("run", repeats=1)
-    elif (key := (job.name, data.family)) not in pool.worker(job.tool).warmed and isinstance(data.X, np.ndarray):
-        y = tuple(part[:200] for part in data.y) if data.family == "cox" else data.y[:200]
-        worker = pool.prepare(job, replace(data, X=np.asfortranarray(data.X[:200, :20]), y=y))
+    elif (key := (job.name, data.family, data.strata is None)) not in pool.worker(job.tool).warmed and isinstance(
+        data.X, np.ndarray
+    ):
+        worker = pool.prepare(job, data.corner(200, 20))
         worker.ask("run", repeats=1)
         worker.warmed.add(key)

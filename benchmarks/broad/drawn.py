@@ -12,9 +12,11 @@ EXTRAS = ("none",) * 5 + ("factors", "groups", "curves", "gaps", "survey weights
 
 def drawn_case(seed):
     random = np.random.default_rng(seed)
-    family = pick(random, ("gaussian", "gaussian", "gaussian", "binomial", "poisson", "cox"))
+    family = pick(random, ("gaussian", "gaussian", *NOISES))
     noise, columns, extra = pick(random, NOISES[family]), pick(random, COLUMNS), pick(random, EXTRAS)
     if extra in ("precisions", "giant") and (family != "gaussian" or noise in ("costs", "rounded", "mistyped")):
+        extra = "none"
+    if extra == "survey weights" and family == "matched":
         extra = "none"
     n, p = (int(np.exp(random.uniform(np.log(low), np.log(high)))) for low, high in ((12, 2500), (3, 1200)))
     values = _columns(columns, n, p, random)
@@ -23,7 +25,7 @@ def drawn_case(seed):
     case = Case(f"drawn {seed[-1]}", X, None, family, [], {})
     terms = _terms(case, extra, random)
     truth = pick(random, ("none", "sparse", "sparse", "dense"))
-    room = n / (3 if family == "gaussian" else 12) / case.block(terms[0]).shape[1]
+    room = n / {"gaussian": 3, "multinomial": 24, "matched": 24}.get(family, 12) / case.block(terms[0]).shape[1]
     most = int(min(len(terms), max(room / (np.log(p) if p > room else 1), 1)))
     count = {"none": 0, "sparse": random.integers(1, min(most, 6) + 1), "dense": min(most, 120)}[truth]
     case.truth = [terms[at] for at in random.choice(len(terms), count, replace=False)]
@@ -31,10 +33,11 @@ def drawn_case(seed):
     if family != "gaussian" or noise == "costs":  # more would be near separation
         eta /= max(eta.std() / 2, 1)
     spread = (values[:, 0] - values[:, 0].mean()) / (values[:, 0].std() + 1e-300)
-    case.y = respond(family, noise, eta, spread, random)
+    respond(case, noise, eta, spread, random)
     _spoil(case, extra, eta, random)
     size = "n under 40" if n < 40 else "more columns than rows" if p > n else "more rows than columns"
-    case.kinds = {"Noise": f"{family}, {noise}", "Columns": columns, "Extra": extra, "Size": size, "Truth": truth}
+    case.kinds = {"Family": family, "Noise": f"{family}, {noise}", "Columns": columns, "Extra": extra}
+    case.kinds |= {"Size": size, "Truth": truth}
     return case
 
 

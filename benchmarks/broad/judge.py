@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import statsmodels.api as sm
 from scipy import special, stats
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import bicsel
 
 CLEAR = 8.0  # the z of an effect that nobody should miss
+LOG = sm.families.links.Log()
 
 
 class Verdict(NamedTuple):
@@ -42,7 +44,7 @@ def judge(case):
 
 def _selected(case, **more):
     """A copy of a true column counts as that column."""
-    selection = bicsel.select(case.X, case.y, family=case.family, threads=1, **case.options, **more)
+    selection = bicsel.select(case.X, case.y, threads=1, **{"family": case.family} | case.options, **more)
     copies = {term: [term, *selection.aliases.get(term, ())] for term in selection.terms}
     return {next((name for name in names if name in case.truth), term) for term, names in copies.items()}
 
@@ -67,7 +69,7 @@ def z_scores(case):
         X = np.hstack([own, others[:, others.any(axis=0)]])
         try:
             coef, covariances, spare = _fit(case, X, rows)
-        except (np.linalg.LinAlgError, ValueError):
+        except (np.linalg.LinAlgError, ValueError, RuntimeError):
             return {}
         ends, found = np.cumsum([block.shape[1] for block in blocks]), {}
         null = np.linalg.svd(X, full_matrices=False)
@@ -89,14 +91,40 @@ def _fit(case, X, rows):
     """The coefficients, their covariances by the model and by a sandwich, and the residual df."""
     weights = case.options.get("weights", np.ones(len(rows)))[rows]
     weights, spare = weights / weights.mean(), len(X) - X.shape[1] - 1
-    if case.family == "cox":  # it takes no weights, so Kish's design effect stands in
-        fit = sm.PHReg(case.y[0][rows], X, case.y[1][rows], ties="efron").fit()
-        return fit.params, [fit.cov_params() * np.mean(weights**2)], spare
-    law = {"gaussian": sm.families.Gaussian, "binomial": sm.families.Binomial, "poisson": sm.families.Poisson}
-    X, y = np.c_[X, np.ones(len(X))], np.asarray(case.y, float)[rows]
-    y = (y == y.max()) * 1.0 if case.family == "binomial" else y
-    fit = sm.GLM(y, X, law[case.family](), var_weights=weights).fit(maxiter=30)
+    family, kish, strata = case.family, np.mean(weights**2), case.options.get("strata", np.zeros(len(rows)))[rows]
+    # Where a fit takes no weights, Kish's design effect stands in.
+    if family == "cox":
+        *entry, stop, event = (part[rows] for part in case.y)
+        fit = sm.PHReg(stop, X, event, entry[0] if entry else None, strata, ties="efron").fit()
+        return fit.params, [fit.cov_params() * kish], spare
+    y = np.asarray(case.y)[rows]
+    if family == "matched":  # exact for one case in each set, and otherwise on the safe side
+        fit = sm.PHReg(np.ones(len(y)), X, y, strata=strata, ties="efron").fit()
+        return fit.params, [fit.cov_params()], spare
+    if family == "ordinal":
+        fit = OrderedModel(y, X, distr="logit").fit(method="bfgs", maxiter=300, disp=False)
+        return fit.params, [fit.cov_params() * kish], spare
+    X = np.c_[X, np.ones(len(X))]
+    if family == "quantile":
+        fit = sm.QuantReg(y, X).fit(getattr(case.options.get("family"), "level", 0.5), max_iter=200)
+        return fit.params, [fit.cov_params() * kish, _by_bootstrap(fit) * kish], spare
+    if family == "multinomial":  # the odd classes against the others, which is the least that could be seen
+        y, family = np.array([int(label.split()[-1]) % 2 for label in y]), "binomial"
+    laws = {"binomial": sm.families.Binomial(), "trials": sm.families.Binomial(), "gamma": sm.families.Gamma(LOG)}
+    laws |= dict.fromkeys(("poisson", "negative-binomial"), sm.families.Poisson())
+    y = (y == y.max()) * 1.0 if family == "binomial" else y.astype(float)
+    if family == "trials":
+        y, weights = y / (trials := case.options["trials"][rows]), weights * trials
+    fit = sm.GLM(y, X, laws.get(family, sm.families.Gaussian()), var_weights=weights).fit(maxiter=30)
+    residuals = weights * (y - fit.mu) / (fit.mu if family == "gamma" else 1)
     bread = fit.normalized_cov_params
     leverage = fit.model.weights * ((X @ bread) * X).sum(axis=1)
-    influence = X @ bread * (weights * (y - fit.mu) / np.maximum(1 - leverage, 1e-3))[:, None]
+    influence = X @ bread * (residuals / np.maximum(1 - leverage, 1e-3))[:, None]
     return fit.params, [fit.cov_params(), influence.T @ influence], spare
+
+
+def _by_bootstrap(fit):
+    """A quantile's kernel errors are far too small where a column rests on a few rows."""
+    X, y, random = fit.model.exog, fit.model.endog, np.random.default_rng(0)
+    draws = [random.exponential(size=len(y)) for _ in range(20)]
+    return np.cov([sm.QuantReg(y * w, X * w[:, None]).fit(fit.q, max_iter=30).params for w in draws], rowvar=False)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from benchmarks.broad.case import Case, respond, signal
+from benchmarks.broad.case import Case, pick, respond, signal
 
 MOST_ROWS = 3000
 
@@ -45,14 +45,22 @@ def real_case(seed):
     y = random.permutation(own) if len(own) == len(X) else random.choice(own, len(X))
     is_count = (own >= 0).all() and (own % 1 == 0).all() and len(set(own)) > 2 and random.random() < 0.5
     family = "binomial" if len(set(own)) == 2 else "poisson" if is_count else "gaussian"
+    if family != "binomial" and random.random() < 0.5:
+        suitable = [
+            "student-t",
+            "quantile",
+            *["gamma"] * bool((own > 0).all()),
+            *["negative-binomial"] * bool(is_count),
+        ]
+        family = pick(random, ["multinomial", "ordinal"] if len(set(own)) <= 8 else suitable)
     case = Case(f"real {seed[-1]} {package}/{item}", X, y, family, [], {})
     if planted := random.random() < 0.5:
         full = [name for name in X if X[name].notna().mean() > 0.8 and not _counts_rows(X[name])]
         case.truth = list(random.permutation(full)[: random.integers(1, 4)].tolist())
         eta = signal(case, random)
-        if family == "gaussian":  # the table's own response is the noise
+        if family in ("gaussian", "student-t", "quantile"):  # the table's own response is the noise
             case.y = y + y.std() * eta
         else:
-            case.y = respond(family, "negative binomial", eta / max(eta.std() / 2, 1), eta, random)
+            respond(case, "negative binomial", eta / max(eta.std() / 2, 1), eta, random)
     case.kinds = {"Real tables": f"{family}, {'planted' if planted else 'shuffled'}"}
     return case

@@ -9,6 +9,9 @@ MODELS = {
     "binomial": abess.LogisticRegression,
     "poisson": abess.PoissonRegression,
     "cox": abess.CoxPHSurvivalAnalysis,
+    "multinomial": abess.MultinomialRegression,
+    "ordinal": abess.OrdinalRegression,
+    "gamma": abess.GammaRegression,
 }
 
 
@@ -24,6 +27,7 @@ def prepare(case, golden=False, cap="own"):
 
     def call():
         model = MODELS[case.family](ic_type="ebic", group=groups, thread=0, **sizes)
-        return {"support": varying[model.fit(X, y, sample_weight=case.weights).coef_ != 0]}
+        coef = model.fit(X, y, sample_weight=case.weights).coef_
+        return {"support": varying[coef.reshape(len(varying), -1).any(axis=1)]}
 
     return call

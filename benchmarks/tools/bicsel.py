@@ -10,8 +10,9 @@ VERSION = bicsel.__version__
 
 def prepare(case, order=None, dtype=None, given_initial=False, **options):
     X = np.asarray(case.X, dtype, order) if order or dtype else case.X
-    y = (case.y, case.event) if case.family == "cox" else case.y
-    options = Data(X, y, None, case.family, case.weights, case.groups, case.smooth).options | options
+    y = (case.start, case.y, case.event)[case.start is None :] if case.family == "cox" else case.y
+    data = Data(X, y, None, case.family, case.weights, case.groups, case.smooth, trials=case.trials, strata=case.strata)
+    options = data.options | options
     if given_initial:
         options["method"] = bicsel.AdaptiveLasso(initial=_initial(case))
 

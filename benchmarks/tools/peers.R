@@ -1,12 +1,26 @@
-# glmnet, grpreg and leaps. Each function takes a case and its settings, and returns a list with `support`.
+# glmnet, grpreg, leaps and quantreg. Each function takes a case and its settings, and returns a list with `support`.
 
 best_point <- function(case, deviance, terms, df) {
-  loss <- if (case$family == "gaussian") case$n * log(pmax(deviance, 0)) else deviance
+  loss <- if (case$family %in% c("gaussian", "gamma")) case$n * log(pmax(deviance, 0)) else deviance
   score <- loss + case$price * df + case$charges[terms + 1]
   which.min(ifelse(terms <= case$max_terms & df <= case$max_df, score, Inf))
 }
 
-response <- function(case) if (case$family == "cox") cbind(time = case$y, status = case$event) else case$y
+response <- function(case) {
+  if (!is.null(case$trials)) return(cbind(case$trials - case$y, case$y))
+  if (case$family == "multinomial") return(factor(case$y))
+  if (is.null(case$strata) && is.null(case$start)) {
+    return(if (case$family == "cox") cbind(time = case$y, status = case$event) else case$y)
+  }
+  times <- if (case$family != "cox") list(rep(1, case$n), case$y) else list(case$start, case$y, case$event)
+  y <- do.call(survival::Surv, Filter(Negate(is.null), times))
+  if (is.null(case$strata)) y else stratifySurv(y, case$strata)
+}
+
+glmnet_family <- function(case) {
+  switch(case$family, "negative-binomial" = MASS::negative.binomial(case$shape), gamma = Gamma(link = "log"),
+         if (is.null(case$strata)) case$family else "cox")
+}
 
 run_glmnet <- function(case, cv = FALSE) {
   glmnet.control(fdev = if (cv) 1e-5 else 0, devmax = if (cv) 0.999 else 1) # under EBIC the path must not end early
@@ -15,10 +29,23 @@ run_glmnet <- function(case, cv = FALSE) {
     fit <- cv.glmnet(case$X, response(case), family = case$family, weights = case$weights, nfolds = 5)
     return(list(support = which(fit$glmnet.fit$beta[, fit$index["1se", 1]] != 0)))
   }
-  fit <- glmnet(case$X, response(case), family = case$family, weights = case$weights, nlambda = case$points,
-                lambda.min.ratio = case$depth, dfmax = case$max_terms)
-  best <- best_point(case, deviance(fit), fit$df, fit$df)
-  list(support = which(fit$beta[, best] != 0), at_end = best == length(fit$df))
+  fit <- glmnet(case$X, response(case), family = glmnet_family(case), weights = case$weights, nlambda = case$points,
+                lambda.min.ratio = case$depth, dfmax = case$max_terms, type.multinomial = "grouped")
+  best <- best_point(case, deviance(fit), fit$df, fit$df * case$predictors)
+  beta <- if (is.list(fit$beta)) fit$beta[[1]] else fit$beta
+  list(support = which(beta[, best] != 0), at_end = best == length(fit$df))
+}
+
+# It has no warm starts, so its path has a tenth of the others' points.
+run_quantreg <- function(case) {
+  X <- cbind(1, case$X)
+  top <- max(abs(crossprod(case$X, sign(case$y - median(case$y)))))
+  fits <- lapply(top * case$depth^seq(0, 1, length.out = case$points / 10), function(lambda) {
+    rq.fit.lasso(X, case$y, lambda = c(0, rep(lambda, case$p)))$coefficients
+  })
+  terms <- sapply(fits, function(coef) sum(abs(coef[-1]) > 1e-6))
+  losses <- sapply(fits, function(coef) 2 * case$n * log(sum(abs(case$y - X %*% coef))))
+  list(support = which(abs(fits[[best_point(case, losses, terms, terms)]][-1]) > 1e-6))
 }
 
 # Natural cubic splines for all columns at once: on quantile knots, or equally spaced ones where quantiles tie.

@@ -14,10 +14,10 @@ import bicsel
 
 STORED = json.loads(Path(__file__).with_name("references.json").read_text())
 HOMES, BOSTON, SATISFACTION = ["Infl", "Type", "Cont"], ["crim", "rm", "lstat", "chas"], ["Low", "Medium", "High"]
-SPANS = ("start", "stop", "event")
+SPANS, GRADED = ("start", "stop", "event"), {"counts": "Freq", "order": SATISFACTION}
 CASES = {
-    "ordinal": ("MASS", "housing", "Sat", HOMES, {"counts": "Freq", "order": SATISFACTION}),
-    "multinomial": ("MASS", "housing", "Sat", HOMES, {"counts": "Freq", "order": SATISFACTION, "family": "multinomial"}),
+    "ordinal": ("MASS", "housing", "Sat", HOMES, GRADED),
+    "multinomial": ("MASS", "housing", "Sat", HOMES, GRADED | {"family": "multinomial"}),
     "negative_binomial": ("MASS", "quine", "Days", ["Eth", "Sex", "Age", "Lrn"], {"family": "negative-binomial"}),
     "trials": ("datasets", "esoph", "ncases", ["agegp", "alcgp", "tobgp"], {"trials": "people"}),
     "gamma": ("MASS", "Boston", "medv", BOSTON, {"family": "gamma"}),

@@ -16,6 +16,7 @@ from bicsel.engine.strata import Strata
 from bicsel.engine.twins import probes, twin_terms
 from bicsel.errors import InputError
 from bicsel.families.base import Family
+from bicsel.families.derivatives import Derivatives
 from bicsel.kernels.scaling import own_grams
 from bicsel.kernels.supports import ALIASED
 from bicsel.support import Floats, Ints, changed, memory
@@ -97,9 +98,15 @@ class Problem:
         """What makes the Hessian's diagonal about one, so that a concave penalty means the same in every family."""
         if self.family.is_quadratic:
             return 1.0
-        curvature = self.family.derivatives(self.base_predictor()).curvature
-        assert curvature is not None
-        return math.sqrt(self.family.total / max(curvature.sum(), 1e-300))
+        return self.mean_curvature(self.family.derivatives(self.base_predictor())) ** -0.5
+
+    def mean_curvature(self, at: Derivatives) -> float:
+        """About the Hessian of a column of unit length, which within strata has fewer rows to vary in."""
+        rows = self.family.rows
+        if at.curvature is None:
+            return 1.0
+        spare = max(1 - (rows.stratum.max() + 1) / rows.count, 0.1) if rows.strata else 1.0
+        return max(float(at.curvature.sum()) / (self.family.total * spare), 1e-300)
 
     def _gram_pass(self, columns: Ints) -> tuple[Floats, Floats]:
         null, design, family = self.null, self.design, self.family

@@ -3,9 +3,10 @@
 import numpy as np
 
 from bicsel.covariance.columns import dense
-from bicsel.design.base import SPAN, Design, ranges
+from bicsel.design.base import SPAN, TILE, Design, ranges
 from bicsel.families.base import Family
-from bicsel.support import Floats
+from bicsel.support import Floats, Ints
+from bicsel.support.parallel import spread
 
 
 class Strata:
@@ -28,11 +29,17 @@ class Strata:
 
     def take_off(self, design: Design, grams: Floats) -> None:
         """Each term's X'WX, less the part between strata."""
-        widths, levels = np.diff(design.starts), len(self.masses)
+        widths, roots, is_dense = np.diff(design.starts), np.sqrt(self.masses), design.cheap_tiles > design.is_sparse
+        # Where columns are read cheaply, a batch should stay in the cache.
+        most = max(2 * TILE // design.rows, 32) if is_dense else SPAN // len(roots) + 1
+
+        def take_off(batch: Ints) -> None:
+            sums = dense(design.level_sums(design.columns_of(batch), self.codes, self.weights, len(roots)))
+            sums, width = (sums / roots[:, None]).reshape(len(roots), len(batch), -1), widths[batch[0]]
+            cells = ranges(design.gram_starts[batch], design.gram_starts[batch + 1])
+            grams[cells] -= np.einsum("sta,stb->tab", sums, sums, optimize=bool(width > 4)).ravel()
+
         for width in np.unique(widths).tolist():
             alike = np.flatnonzero(widths == width)
-            for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * width * max(levels, 512) // SPAN)):
-                sums = dense(design.level_sums(design.columns_of(batch), self.codes, self.weights, levels))
-                sums = (sums / np.sqrt(self.masses)[:, None]).reshape(levels, -1, width)
-                cells = ranges(design.gram_starts[batch], design.gram_starts[batch + 1])
-                grams[cells] -= np.einsum("sta,stb->tab", sums, sums, optimize=width > 4).ravel()
+            batches = np.array_split(alike, min(len(alike), 1 + len(alike) * width // most))
+            list(spread(take_off, batches) if is_dense else map(take_off, batches))

@@ -86,6 +86,19 @@ class Conditional(Family):
         columns: list[np.ndarray] = [1 - self.y, self.y, self.with_offset(eta), self.weights_of(held), self.sets]
         return super().measures(held, eta) | {"concordance": concordant_pairs(*(part[held > 0] for part in columns))}
 
+    def _sums(self, values: Floats) -> Floats:
+        """By row, over its set."""
+        return np.add.reduceat(values[..., self.order], self.starts[:-1], axis=-1)[..., self.sets]
+
+    def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
+        """With one case in each set it has the multinomial's closed form."""
+        if self.nodes > 1:
+            return super().firth(eta, block, root)
+        weights = self.set_weights[self.sets] * (self.fewer > 0)[self.sets]
+        chances = (self.y * self.repeats - self.derivatives(eta).residual / weights.clip(1e-300)) * (weights > 0)
+        variances = np.square((basis := root.T @ block) - self._sums(basis * chances)).sum(axis=0)
+        return weights * chances * (variances - self._sums(variances * chances)) / 2
+
     def events_in(self, rows: Flags) -> float:
         cases, sizes = (np.bincount(self.sets, values * rows) for values in (self.y, 1.0))
         return float(np.minimum(cases, sizes - cases).sum())
@@ -94,15 +107,9 @@ class Conditional(Family):
         """A set of up to ten rows is one piece of evidence, and its first row carries all of its score."""
         at, sizes = self.derivatives(eta), np.diff(self.starts)
         assert at.curvature is not None
-
-        def sums(values: Floats) -> Floats:
-            return np.add.reduceat(values[..., self.order], self.starts[:-1], axis=-1)
-
-        scores = (block - (sums(block * at.curvature) / sums(at.curvature).clip(1e-300))[:, self.sets]) * at.residual
-        totals, are_small = sums(scores), sizes <= 10
-        scores[:, are_small[self.sets]] = 0
-        scores[:, self.order[self.starts[:-1]][are_small]] = totals[:, are_small]
-        return scores
+        centres = self._sums(block * at.curvature) / self._sums(at.curvature).clip(1e-300)
+        scores, are_first = (block - centres) * at.residual, np.arange(len(eta)) == self.order[self.starts[self.sets]]
+        return np.where(sizes[self.sets] > 10, scores, self._sums(scores) * are_first)
 
     def errors(self, eta: Floats) -> Floats:
         return self.derivatives(eta).residual / self.weights_of(np.ones(len(eta)))

@@ -52,13 +52,11 @@ class Trials(Binomial):
 
     @staticmethod
     def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
-        (successes, trials, best), size = y, np.abs(eta)
-        odds, against = np.exp(-np.minimum(size, LARGEST_EXPONENT)), np.where(eta > 0, trials - successes, successes)
-        loss, rarer = trials * np.log1p(odds) + against * size + best, trials * odds / (1 + odds)
-        residual, curvature = np.where(eta > 0, rarer - against, against - rarer), rarer / (1 + odds)
-        if weights is None:
-            return Derivatives(2 * float(loss.sum()), residual, curvature)
-        return Derivatives(2 * float(loss @ weights), residual * weights, curvature * weights)
+        successes, trials, best = y if weights is None else y * weights
+        odds = np.exp(eta := np.minimum(eta, LARGEST_EXPONENT))
+        loss, total = float(trials @ np.log1p(odds) - successes @ eta + best.sum()), odds + 1
+        means = trials * odds / total
+        return Derivatives(2 * loss, successes - means, means / total)
 
     def first_intercept(self) -> float:
         share = min(max(self.average(self.y[0]) / self.average(self.y[1]), 1e-12), 1 - 1e-12)
@@ -107,25 +105,28 @@ class BetaBinomial(Overdispersion, Trials):  # type: ignore[misc]
 
     def __init__(self, plain: Trials) -> None:
         self.at_a_price(plain)
-        self.row_weights = self.weights_of(np.ones(self.rows.count))
+        self.row_weights = weights = self.weights_of(np.ones(self.rows.count))
+        trials, codes = np.unique(self.y[1], return_inverse=True)
+        self.tally = trials, np.bincount(codes, weights)
+        # Tarone's test, and the same with equal weight on each row.
+        tests = np.array([self.y[1], np.ones(len(weights))]) * (self.y[1] > 1)
+        self.tests = tests * weights / np.sqrt(2 * (np.square(tests) * (1 - 1 / self.y[1])) @ weights + 1e-300)[:, None]
 
     def narrow(self, eta: Floats) -> tuple[Derivatives, float, float]:
-        """The test is Tarone's, or the same with equal weight on each row."""
-        at, trials, weights = Trials.at(eta, self.y, None), self.y[1], self.row_weights
+        at, successes, trials = Trials.at(eta, self.y, None), self.y[0], self.y[1]
         assert at.curvature is not None
-        excess = at.residual * (at.residual + np.tanh(eta / 2)) / np.maximum(at.curvature, 1e-10) - 1
-        pairs = (trials - 1) * (at.curvature > 1e-10)
-        tests = (weights * pairs * (1 + 1 / np.maximum(pairs, 1)), weights * (pairs > 0))
-        z = max(float(each @ excess) / math.sqrt(2 * each @ (each / weights.clip(1e-300)) + 1e-300) for each in tests)
-        correlation = min(max(float(tests[1] @ excess) / (float(tests[1] @ pairs) + 1e-300), 1e-6), 0.5)
-        return at if self.weights is None else Trials.at(eta, self.y, weights), z, 1 / correlation - 1
+        lean = 2 * (successes - at.residual) / trials - 1
+        excess = (at.residual * (at.residual + lean) - at.curvature) / np.maximum(at.curvature, 1e-10)
+        z = self.tests @ excess
+        correlation = min(max(float(z[1] / (self.tests[1] @ (trials - 1) + 1e-300)), 1e-6), 0.5)
+        return at if self.weights is None else Trials.at(eta, self.y, self.weights), float(z.max()), 1 / correlation - 1
 
     def wide(self, eta: Floats, shape: float, is_free: bool) -> tuple[float, Derivatives]:
         from bicsel.kernels.beta_binomial import fit_beta_binomial  # not at the top: a prediction needs no compiler
 
-        chances, out = Binomial.predict(np.array([eta, -eta]).clip(-200, 200)), np.empty((2, len(eta)))
-        shape, loss = fit_beta_binomial(self.y, chances, self.row_weights, shape, is_free, out)
-        return shape, Derivatives(2 * (loss + float(self.row_weights @ self.y[2])), *out)
+        odds, out = np.exp(eta.clip(-200, 200)), np.empty((3, len(eta)))
+        shape, loss = fit_beta_binomial(self.y, odds, self.row_weights, *self.tally, shape, is_free, out)
+        return shape, Derivatives(2 * (loss + float(self.row_weights @ self.y[2])), out[0], out[1])
 
     def dispersed(self, amount: float) -> Family:
         share = self.average(self.y[0]) / self.average(self.y[1])

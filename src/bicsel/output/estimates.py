@@ -1,6 +1,5 @@
 """The tables that need no data: the coefficients, and one row about the fit."""
 
-
 import numpy as np
 
 from bicsel.model.intervals import HIGH, LOW, STD_ERROR, cutpoint_intervals, ratios, refit_intervals

@@ -17,12 +17,23 @@ def much_is_left(search: SubsetSearch) -> bool:
     if df < 2 * EFFORT.dense_terms or search.scoring.is_exact(fit.deviance):
         return False
     if not working.complete:
-        return _is_much(search, fit, working.gains.sum(), df)
+        return _is_much(search, fit, working.gains.sum() / _pearson_ratio(search, fit), df)
     coef = working.coefficients(search.leader)
     live, gradient = np.flatnonzero(coef), quadratic.gradient - quadratic.gram.dot(coef - quadratic.anchor)
     cross = quadratic.gram[live]
     left = quadratic.gram.diagonal() - np.square(inverse_root(cross[:, live]).T.dot(cross)).sum(axis=0)
     return _is_much(search, fit, float(np.square(gradient) @ ((left > 1e-8) / left.clip(1e-8))), df)
+
+
+def _pearson_ratio(search: SubsetSearch, fit: Fit) -> float:
+    """Without a scale, residuals that are a little large by chance raise the gain of every one of thousands of terms."""
+    problem = search.working.problem
+    if problem.family.has_scale or problem.family.is_quadratic or problem.width < problem.design.rows:
+        return 1.0
+    at = problem.family.derivatives(fit.linear_predictor())
+    assert at.curvature is not None
+    expected = at.curvature.sum() * problem.design.predictors * search.scoring.sample.overstatement
+    return max(float(np.vdot(at.residual, at.residual) / (expected + 1e-300)), 1.0)
 
 
 def _is_much(search: SubsetSearch, fit: Fit, gain: float, df: int) -> bool:

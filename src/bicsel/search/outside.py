@@ -28,8 +28,9 @@ def _predictors(problem: Problem, fit: Fit, live: Ints) -> Iterator[_Predictor]:
     def predictor(at: Derivatives, base: Floats, columns: Floats, gram: Floats, coef: Floats) -> _Predictor:
         vectors = np.concatenate([at.residual[None], at.hessian_times(base), at.hessian_times(columns)])
         vectors -= np.outer(vectors @ problem.base.basis[0], family.weights_of(problem.base.basis[0]))
-        variance = 1.0 if at.curvature is None else float(at.curvature.sum()) / family.total
-        return _Predictor(vectors, (root := inverse_root(gram)) @ root.T, coef, variance * problem.unit**2)
+        return _Predictor(
+            vectors, (root := inverse_root(gram)) @ root.T, coef, problem.mean_curvature(at) * problem.unit**2
+        )
 
     if family.contrasts is None:
         rows = fit.predictor_and_columns()
@@ -77,7 +78,7 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
                 )  # fmt: skip
 
         spread(run, shares(0, len(starts) - 1, 12 * products.size, len(starts)))
-        working.slopes[span] = products[-len(parts[-1].vectors), starts[:-1]] / (parts[-1].variance + 1e-300) ** 0.5
+        working.slopes[span] = products[-len(parts[-1].vectors), starts[:-1]] / parts[-1].variance ** 0.5
 
     vectors = parts[0].vectors if len(parts) == 1 else np.concatenate([part.vectors for part in parts])
     for each in working.sweep(vectors, single=True):

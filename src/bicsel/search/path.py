@@ -191,5 +191,7 @@ class Path:
         if self.checked == len(points.lambdas):
             return True
         if not quadratic.is_exact:
-            working.quadratic = quadratic.at(coef[-1], kept.base_coef[-1])
+            working.quadratic = quadratic.at(
+                coef[-1], kept.base_coef[-1], new_hessian=False
+            )  # the terms that joined renewed it
         return False
