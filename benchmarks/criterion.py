@@ -41,7 +41,7 @@ def best_point(case, losses, terms, df):
 
 
 def refit_score(data, support, criterion="ebic"):
-    """EBIC or BIC of the unpenalized fit on these columns or their splines; None for a family that is not known here."""
+    """EBIC or BIC of the unpenalized fit on these columns or their splines; None for a family unknown here."""
     is_plain = data.trials is None and data.strata is None and (data.family != "cox" or len(data.y) == 2)
     if data.family not in ("gaussian", "binomial", "poisson", "cox") or not is_plain:
         return None

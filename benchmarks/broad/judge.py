@@ -95,11 +95,11 @@ def _fit(case, X, rows):
     # Where a fit takes no weights, Kish's design effect stands in.
     if family == "cox":
         *entry, stop, event = (part[rows] for part in case.y)
-        fit = sm.PHReg(stop, X, event, entry[0] if entry else None, strata, ties="efron").fit()
+        fit = _cox(stop, X, event, entry[0] if entry else None, strata)
         return fit.params, [fit.cov_params() * kish], spare
     y = np.asarray(case.y)[rows]
     if family == "matched":  # exact for one case in each set, and otherwise on the safe side
-        fit = sm.PHReg(np.ones(len(y)), X, y, strata=strata, ties="efron").fit()
+        fit = _cox(np.ones(len(y)), X, y, None, strata)
         return fit.params, [fit.cov_params()], spare
     if family == "ordinal":
         fit = OrderedModel(y, X, distr="logit").fit(method="bfgs", maxiter=300, disp=False)
@@ -121,6 +121,13 @@ def _fit(case, X, rows):
     leverage = fit.model.weights * ((X @ bread) * X).sum(axis=1)
     influence = X @ bread * (residuals / np.maximum(1 - leverage, 1e-3))[:, None]
     return fit.params, [fit.cov_params(), influence.T @ influence], spare
+
+
+def _cox(*data):
+    fit = sm.PHReg(*data, ties="efron").fit()
+    if not np.abs(fit.model.score(fit.params)).max() < 1e-3:
+        raise ValueError("Its Newton steps are never halved, and can run off.")
+    return fit
 
 
 def _by_bootstrap(fit):

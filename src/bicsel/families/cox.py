@@ -137,10 +137,10 @@ class Cox(Family):
         risk[count:] *= -1
         expected, denominators, moments = expect_events(self.cells, risk, decay, self.tie_starts, self.tie_weights)
         if len(late):
-            expected[late] += expected[count:]
-            expected = expected[:count].clip(0)
             if not (denominators > LEAST_RISK * self.tie_weights).all() and eta.any():
                 return replace(self.at(np.zeros(count), y, weights), deviance=np.inf)  # the step is then halved
+            expected[late] += expected[count:]
+            expected = expected[:count].clip(0)
         deviance = 2 * float(self.tie_weights.dot(np.log(denominators)) - self.events.dot(relative[:count]))
         parts = self.cells, late, risk, decay, moments, peaks, denominators
         return _RiskSets(deviance, self.events - expected, expected, *parts)

@@ -50,7 +50,7 @@ class Ordinal(Classes):
     )
     most_classes = 200
     is_rowwise = has_intercept = False
-    couples_rows = True
+    couples_rows = can_saturate = True
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)

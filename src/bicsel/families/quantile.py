@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from bicsel.data import Response, Rows
+from bicsel.data.far import GAP, few_rows
 from bicsel.errors import InputError
 from bicsel.families.base import NO_WEIGHTS, Family, Totals, Words
 from bicsel.families.derivatives import Derivatives
@@ -35,6 +36,7 @@ class QuantileRegression(Gaussian):
     )  # fmt: skip
     is_quadratic = is_rowwise = has_outliers = False
     has_parameters = is_smoothed = True
+    power = 1.0
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
@@ -44,14 +46,17 @@ class QuantileRegression(Gaussian):
                 f"The {level:g} quantile needs at least {math.ceil(self.total / beyond):,} rows, so that one lies "
                 f"beyond it, and there are {self.total:,.0f}."
             )
-        # Smoothing shrinks as the rows grow, fast enough that its bias never shows as a term.
-        share = min(2 * (level * (1 - level) / (self.total * self.efficiency)) ** 0.25, 0.7)
-        # Tied responses can all be fitted exactly, and so must not count towards it.
+        # Smoothing shrinks as the rows grow, fast enough that its bias never shows as a term. S has a minimum only
+        # while the share is under twice the root of this variance.
+        variance = level * (1 - level)
+        self.share = min(2 * (variance / (self.total * self.efficiency)) ** 0.25, 1.2 * math.sqrt(variance))
+        # A fit can pass through all the tied responses at once, and the loss must stay smooth there.
         values, codes = np.unique(self.y, return_inverse=True)
-        tied = float(np.bincount(codes, self.weights).max()) / self.total
-        self.share = min(share + (1 - share) * tied, 0.99)
-        # Nor can it be narrower than the steps of a response that was rounded.
-        self.least_bandwidth = float(np.diff(values).min()) / 2 if 1 < len(values) < len(codes) / 2 else 0.0
+        masses = np.bincount(codes)
+        tied, distances = (masses.max() - 1) / len(codes), np.abs(self.y - values[masses.argmax()])
+        step = float(np.diff(values).min()) if 1 < len(values) < len(codes) / 2 else 0.0
+        typical = float(np.median(distances[distances > 0])) if tied and distances.any() else 0.0
+        self.least_bandwidth = max(step / 2, tied * typical / 3)
 
     def _smoothed(self, eta: Floats) -> tuple[float, float, Floats]:
         """S, the bandwidth, and by row the loss's slope and its curvature."""
@@ -85,23 +90,9 @@ class QuantileRegression(Gaussian):
         return {"level": self.level, "bandwidth": self._smoothed(eta)[1]}
 
     def calibrated(self, eta: Floats, base: Floats, df: int) -> Family:
-        """A column of noise lowers twice S by mean(slope^2) / mean(curvature) on average."""
-        loss, bandwidth, _ = self._smoothed(eta)
-        errors = self.y - eta
-        lengths = np.hypot(errors, bandwidth)
-        slopes, near = self.level - 0.5 + errors / lengths / 2, (bandwidth / lengths) ** 3
-        # A fit draws about a row for each df onto itself, and those say nothing of the density.
-        crowd = max(self.total * self.average(near) - df / 2, self.total * self.average(near) / 4)
-        gain = self.total * self.average(np.square(slopes)) * 2 * bandwidth / (crowd + 1e-300)
-        if not 1e-3 < (power := loss / (self.total * gain + 1e-300)) < 1e100:
-            return self
-        other = Calibrated(self.plain, loss, power, self.total * gain, self._smoothed(base)[0])
-        return self if math.isclose(other.worth(loss), self.worth(loss), rel_tol=0.05) else other
-
-    def worth(self, loss: float) -> float:
-        """The slope of the deviance's logarithm."""
-        deviance, rate = self.deviance_of(loss)
-        return rate / (deviance + 1e-300)
+        other = Calibrated(self, eta, base, df)
+        is_same = self.fits_noise and math.isclose(other.power, self.power, rel_tol=0.05)
+        return self if is_same else other
 
     def row_losses(self, eta: Floats) -> Floats:  # type: ignore[override]
         errors = self.y - eta
@@ -145,28 +136,40 @@ class QuantileRegression(Gaussian):
 
 
 class Calibrated(QuantileRegression):
-    """The deviance is a rising function of S, whose logarithm has the slope 2 / `size` at the loss `held`.
+    """The default's loss: a power of S, in which a column of noise gains what it would in a likelihood.
 
-    Below that it is a power of S. Above it, it is the square of a shifted S, so that an outlier's constant share
-    of the loss changes nothing. Its slope at the base model is the plain family's, whose first pass it shares.
+    A few responses beyond a gap are drawn in to its edge. That moves no quantile, and keeps a model with many terms
+    from gaining by reaching for them.
     """
 
     holds_noise, is_dearer = True, False
-    held: float
-    power: float
-    size: float
-    unit: float
 
-    def __init__(self, plain: Family, held: float, power: float, size: float, base: float) -> None:
-        self.widen(plain, held=held, power=power, size=size, unit=1.0)
-        self.unit = base / self.total / self.deviance_of(base)[1]
+    def __init__(self, family: QuantileRegression, eta: Floats, base: Floats, df: int) -> None:
+        plain = family.plain
+        assert isinstance(plain, QuantileRegression)
+        self.widen(plain, y=family.y if family.fits_noise else _drawn_in(plain.y))
+        loss, bandwidth, _ = self._smoothed(eta)
+        lengths = np.hypot(errors := self.y - eta, bandwidth)
+        # Noise lowers twice S by mean(slope^2) / mean(curvature). A fit draws about a row for each df onto itself, and
+        # those say nothing of the curvature.
+        near = self.total * self.average((bandwidth / lengths) ** 3)
+        squares = self.total * self.average(np.square(self.level - 0.5 + errors / lengths / 2))
+        gain = squares * 2 * bandwidth / (max(near - df / 2, near / 4) + 1e-300)
+        self.power = min(max(loss / (self.total * gain + 1e-300), 0.02), 20.0)
+        # At the base model its slope is the plain family's, whose first pass it shares.
+        self.base_loss = self._smoothed(base)[0]
+        self.unit = plain._smoothed(base)[0] * self.base_loss / (self.total * self.power)
 
     def deviance_of(self, loss: float) -> tuple[float, float]:
-        if loss < self.held:
-            deviance = self.unit * max((loss / self.held) ** (2 * self.power), 1e-200)
-            return deviance, deviance * self.power / (loss + 1e-300)
-        root = 1 + (loss - self.held) / self.size
-        return self.unit * root * root, self.unit * root / self.size
+        deviance = self.unit * min(max(loss / self.base_loss, 1e-300), 1e3) ** (2 * self.power)
+        return deviance, deviance * self.power / (loss + 1e-300)
 
     def parameters(self, eta: Floats) -> dict[str, float]:
         return super().parameters(eta) | {"calibration": self.power}
+
+
+def _drawn_in(values: Floats) -> Floats:
+    centre = np.median(values)
+    tops = np.sort(np.abs(values - centre))[-1 - few_rows(len(values)) :]
+    reach = GAP * tops[:-1][(tops[1:] > GAP * tops[:-1]) & (tops[:-1] > 0)].min(initial=np.inf)
+    return values.clip(centre - reach, centre + reach)

@@ -65,12 +65,10 @@ class Trials(Binomial):
     @staticmethod
     def interval(eta: Floats, variances: Floats, law: Mapping[str, Any], levels: Floats) -> Floats:
         """Of the share of successes, from the beta-binomial with its mean and about its variance."""
-        from scipy.stats import betabinom
-
         chance, trials = Binomial.predict(Binomial.averaged_over(eta, variances)).clip(1e-12, 1 - 1e-12), law["trials"]
         spread = variances * chance * (1 - chance)
         shape = 1 / np.maximum((1 + spread) / (1 - law["correlation"]) - 1, 1e-7)
-        return betabinom.ppf(levels, trials, shape * chance, shape * (1 - chance)) / trials
+        return _share_quantiles(levels, trials, chance, shape)
 
     def law(self, eta: Floats, spare: float, noise: Mapping[str, float]) -> dict[str, float]:
         return {"correlation": noise.get("correlation", 0.0)}
@@ -91,6 +89,21 @@ class Trials(Binomial):
     @staticmethod
     def label_faults(labels: tuple[Any, ...] | None) -> Iterator[str]:
         yield from ()
+
+
+def _share_quantiles(levels: Floats, trials: Floats, chance: Floats, shape: Floats) -> Floats:
+    """By adding up its terms; or past a thousand trials, by the beta law with its mean and variance."""
+    from scipy.special import betaincinv, betaln
+
+    a, b, few = shape * chance, shape * (1 - chance), np.where(trials <= 1000, trials, 0)
+    log_mass, total, counts = betaln(a, b + few) - betaln(a, b), np.zeros(len(a)), np.zeros((len(levels), len(a)))
+    for k in range(int(np.nanmax(few, initial=0))):
+        total += np.exp(log_mass)
+        counts += (total < levels) & (k < few)
+        left = np.maximum(few - k, 1)
+        log_mass += np.where(k < few, np.log(left * (a + k) / ((k + 1) * (b + left - 1))), 0)
+    size = (shape + 1) * trials / (shape + trials) - 1
+    return np.where(few > 0, counts / trials + 0 * chance, betaincinv(size * chance, size * (1 - chance), levels))
 
 
 def _are_broken(values: Floats) -> Flags:

@@ -26,13 +26,13 @@ def much_is_left(search: SubsetSearch) -> bool:
 
 
 def _pearson_ratio(search: SubsetSearch, fit: Fit) -> float:
-    """Without a scale, residuals that are a little large by chance raise the gain of every one of thousands of terms."""
+    """Outside least squares, residuals that are larger than the Hessian expects raise the gain of every term."""
     problem = search.working.problem
-    if problem.family.has_scale or problem.family.is_quadratic or problem.width < problem.design.rows:
+    if problem.family.is_quadratic:
         return 1.0
     at = problem.family.derivatives(fit.linear_predictor())
     assert at.curvature is not None
-    expected = at.curvature.sum() * problem.design.predictors * search.scoring.sample.overstatement
+    expected = at.curvature.sum() * problem.design.predictors * search.scoring.deviance_per_point(fit.deviance)
     return max(float(np.vdot(at.residual, at.residual) / (expected + 1e-300)), 1.0)
 
 

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bicsel.data import Table
+from bicsel.data.far import GAP, few_rows
 from bicsel.design.base import SPAN
 from bicsel.engine import Model, Problem, WorkingSet
 from bicsel.kernels.noise import count_ordinary
 from bicsel.search.noise import Tails
 from bicsel.search.result import SearchResult
 from bicsel.support import Flags, Floats, Ints
-
-GAP = 4.0  # a far value lies over this many times as far from the median as any that is not
 
 
 class Suspect(NamedTuple):
@@ -31,14 +30,10 @@ def _far_rows(table: Table, column: str, values: Floats, fill: float | str = mat
     distances, counts = np.abs(values - np.median(values)), table.rows.counts
     distances[values == fill] = 0  # or else a rare indicator's fills would pass for its spread
     far = distances > distances.max() / GAP
-    if 0 < (np.count_nonzero(far) if counts is None else counts @ far) <= _few(len(values)) and not far.all():
+    if 0 < (np.count_nonzero(far) if counts is None else counts @ far) <= few_rows(len(values)) and not far.all():
         near, least = float(distances[~far].max()), float(distances[far].min())
         if 0 < GAP * near < least:
             yield Suspect(least / near, column, far)
-
-
-def _few(rows: int) -> int:
-    return 2 + rows // 25
 
 
 def suspects(result: SearchResult, tails: Tails) -> list[Suspect]:
@@ -106,7 +101,7 @@ def _gains(block: Floats, residual: Floats) -> Floats:
     rest /= np.abs(rest).max(axis=1, keepdims=True) + 1e-300
     residual = residual / (np.abs(residual).max() + 1e-300)
     spread = np.square(rest).sum(axis=1) * (near @ np.square(residual)) / stay[:, 0]
-    return np.square(rest @ residual) / (spread + 1e-300) * (len(residual) - stay[:, 0] <= _few(len(residual)))
+    return np.square(rest @ residual) / (spread + 1e-300) * (len(residual) - stay[:, 0] <= few_rows(len(residual)))
 
 
 def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: bool) -> float:

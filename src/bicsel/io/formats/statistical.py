@@ -1,18 +1,28 @@
 """Stata, SPSS and SAS files."""
 
 import io
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from bicsel.errors import InputError
 from bicsel.io.formats.reader import File
+from bicsel.io.frames import FrameSource
+from bicsel.io.vectors import Labels, Vector
 from bicsel.support import extras, listed
 
 _READERS = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "sas-transport": "read_xport"}
 
 
-def read(file: File) -> pl.DataFrame:
+class _ValueLabelled(FrameSource):
+    """Value labels keep the order of their codes, which does not say that they rise."""
+
+    def column(self, index: int) -> Vector:
+        return replace(values, ordered=False) if isinstance(values := super().column(index), Labels) else values
+
+
+def read(file: File) -> FrameSource:
     kind, options, notes = file.format, file.options, file.notes
     pyreadstat = extras.require("pyreadstat", "Reading a Stata, SPSS or SAS file")
     parse = getattr(pyreadstat, _READERS[kind])
@@ -21,7 +31,7 @@ def read(file: File) -> pl.DataFrame:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"Cannot read the file as format {kind}: {error}.") from error
     if options.value_labels is False:
-        return frame
+        return FrameSource(frame)
     factors, partly = [], []
     for name, labels in about.variable_value_labels.items():
         codes = frame[name].drop_nulls().unique().sort().to_list()
@@ -34,7 +44,7 @@ def read(file: File) -> pl.DataFrame:
         notes.append(f"Read as labels: {names}. To use their codes as numbers, give --no-value-labels.")
     if partly:
         notes.append(f"Only some codes have labels in {listed(partly)}. Check that none stands for a missing value.")
-    return frame.with_columns(factors)
+    return _ValueLabelled(frame.with_columns(factors))
 
 
 def _labelled(column: pl.Series, codes: list[Any], labels: dict[Any, str]) -> pl.Series:
