@@ -101,6 +101,8 @@ def error_suite(run):
             _design(kind, "blocks", 400, 200, 6, "blocks", 0.6),
             _design(kind, "awkward", 500, 200, 5, **awkward),
         ]
+        if kind in ("matched", "strata", "late entry"):  # glmnet takes minutes a fit there, for adelie's path
+            tools = ("adelie",)
         groups.append((kind, designs, [errors.DEFAULT, *(jobs[tool] for tool in tools if tool in jobs)], 0.6))
     errors.suite(run, groups)
 

@@ -1,22 +1,21 @@
 """The unpenalized fit of one model: Newton's method on its quadratic, and Firth's correction where that has no end."""
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from bicsel.effort import EFFORT
+from bicsel.engine.firth import firth_fit
+from bicsel.engine.line_search import along, line_search
 from bicsel.engine.models import Model
 from bicsel.engine.objective import Objective
 from bicsel.engine.quadratic import NO_COEF, NO_TERMS, Quadratic, inverse_root
 from bicsel.engine.scaling import norms
-from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats, Ints, changed
 
 SCORED, EXACT = 1e-3, 1e-13  # the fall in deviance that a last Newton step may promise: for a score, for coefficients
-Point = TypeVar("Point")
 Start = tuple[Floats, Floats]  # coefficients, and those of the base model
 
 
@@ -74,23 +73,6 @@ class Fit(NamedTuple):
         return self.quadratic.solve(self.sizes * ~np.eye(len(self.sizes), dtype=bool))[1]
 
 
-def line_search(
-    at: Callable[[float], Point], height: Callable[[Point], float], start: float, rise: float, first: float = 1.0
-) -> Point | None:
-    """Halve a step from the length `first` until the height is at most `start + length * rise`, if that can be."""
-    for halvings in range(40):
-        length = first * 0.5**halvings
-        if height(point := at(length)) <= start + length * rise:
-            return point
-    return None
-
-
-def along(quadratic: Quadratic, coef: Floats, base_coef: Floats, length: float) -> Quadratic:
-    """The quadratic at this share of the way from its anchor to these coefficients."""
-    anchor, base = quadratic.anchor, quadratic.base_coef
-    return quadratic.at(anchor + length * (coef - anchor), base + length * (base_coef - base))
-
-
 def fit_base(objective: Objective) -> tuple[Quadratic, bool]:
     """The quadratic of no terms at the base model's fit, and whether that has no finite estimates."""
     family, base = objective.family, objective.base
@@ -125,8 +107,18 @@ def fit_model(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: flo
     if (family := quadratic.objective.family).has_parameters:
         held = changed(quadratic.objective, family=family.held_at(fit.linear_predictor()))
         quadratic = changed(quadratic, objective=held)
-    fit = _firth(quadratic.at(np.zeros(len(fit.coef)), null.base_coef), sizes, tolerance)
-    return fit._replace(separating=quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)])
+    culprits = quadratic.terms[lengths > 0.05 * max(lengths.max(initial=0), 1e-2)]
+    return fit_separating(quadratic, sizes, null, tolerance, culprits)
+
+
+def fit_separating(quadratic: Quadratic, sizes: Ints, null: Quadratic, tolerance: float, culprits: Ints) -> Fit:
+    """Firth's fit of a model in which these terms have no finite estimates."""
+    steps, start = EFFORT.newton_steps * (1 if tolerance == SCORED else 4), _intercept_alone(quadratic.objective)
+    quadratic = quadratic.at(np.zeros(len(quadratic.anchor)), null.base_coef)
+    quadratic, df, promise = firth_fit(quadratic, sizes, start, max(tolerance / 100, 1e-13), steps)
+    return Fit(
+        quadratic, sizes, quadratic.anchor, quadratic.base_coef, quadratic.deviance, df, promise < SCORED, culprits
+    )
 
 
 def _least_squares(quadratic: Quadratic, sizes: Ints, null: float) -> Fit:
@@ -188,30 +180,3 @@ def _unfinished(fit: Fit) -> Fit:
     """The last point that was really reached, since the step beyond it may promise anything."""
     last = fit.quadratic
     return fit._replace(coef=last.anchor, base_coef=last.base_coef, deviance=last.deviance, converged=False)
-
-
-def _firth(quadratic: Quadratic, sizes: Ints, tolerance: float) -> Fit:
-    """Minimize the deviance less the log determinant of its Hessian, which keeps every estimate finite."""
-    objective, coef = quadratic.objective, quadratic.solve(sizes[None])[0][0]
-    family, live, rank = objective.family, quadratic.live(coef), len(quadratic.base_coef)
-    rows = np.concatenate([objective.base, quadratic.standardized(live)])
-
-    def examine(origin: Floats, direction: Floats, length: float) -> tuple[float, Floats, Derivatives, Floats]:
-        at = family.derivatives(objective.combine(theta := origin + length * direction, rows))
-        root = inverse_root(at.gram(rows, 0))
-        return at.deviance + 2 * np.linalg.slogdet(root)[1], theta, at, root
-
-    theta = np.concatenate([_intercept_alone(objective), np.zeros(len(live))])  # kept terms may be at infinity too
-    (height, theta, at, root), promise = examine(theta, theta, 0.0), np.inf
-    for _ in range(EFFORT.newton_steps * (1 if tolerance == SCORED else 4)):
-        at.residual = at.residual + family.firth(objective.combine(theta, rows), rows, root)
-        gradient = at.gradient(rows) @ root
-        if (promise := float(gradient @ gradient)) < max(tolerance / 100, 1e-13):
-            break
-        trial, first = partial(examine, theta, root @ gradient), min(1, 3 / math.sqrt(promise) + 0.3)
-        if not (point := line_search(trial, lambda point: point[0], height + 1e-12 * abs(height), -promise / 2, first)):
-            break
-        height, theta, at, root = point
-    coef[live] = theta[rank:]
-    quadratic = quadratic.at(coef, theta[:rank])
-    return Fit(quadratic, sizes, coef, quadratic.base_coef, quadratic.deviance, len(live), promise < SCORED)

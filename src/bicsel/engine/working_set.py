@@ -7,7 +7,7 @@ import numpy as np
 from bicsel.design.held import Held
 from bicsel.effort import EFFORT
 from bicsel.engine.models import Model
-from bicsel.engine.newton import SCORED, Fit, Start, fit_model
+from bicsel.engine.newton import SCORED, Fit, Start, fit_model, fit_separating
 from bicsel.engine.problem import Problem
 from bicsel.engine.quadratic import Quadratic
 from bicsel.support import Floats, Ints, changed
@@ -21,6 +21,7 @@ class WorkingSet:
         self.outside = np.zeros(problem.terms.count, bool)
         self.held: Held | None = None
         self.fits: dict[Model, Fit] = {}
+        self.separating: dict[Model, Ints] = {}  # with the terms that do it
         self.passes = 1  # over all of X
         # By term, at the model that a pass last tested: its gain in deviance, and its first column's gradient.
         self.gains = self.slopes = np.empty(0)
@@ -85,8 +86,20 @@ class WorkingSet:
             part, sizes, start = known.quadratic, known.sizes, (known.coef, known.base_coef)
         if len(self.fits) >= EFFORT.kept_fits:
             del self.fits[next(iter(self.fits))]
-        self.fits[model] = fit = fit_model(part, sizes, self.problem.null, tolerance, start)
+        if known is None and tolerance == SCORED and (culprits := self._culprits_in(model)) is not None:
+            fit = fit_separating(part, sizes, self.problem.null, tolerance, culprits)
+        else:
+            fit = fit_model(part, sizes, self.problem.null, tolerance, start)
+            if fit.separating is not None and not self.problem.family.has_parameters:
+                self.separating[model] = fit.separating
+        self.fits[model] = fit
         return fit
+
+    def _culprits_in(self, model: Model) -> Ints | None:
+        """A model separates the data if one within it does, and Newton's method is slow to find that out."""
+        sizes = dict(model) if self.separating else {}
+        within = (other for other in self.separating if all(sizes.get(term, 0) >= size for term, size in other))
+        return next(map(self.separating.get, within), None)
 
     def coefficients(self, model: Model) -> Floats:
         """Those of the model's fit, among zeros for the rest of the set."""

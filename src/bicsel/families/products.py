@@ -50,5 +50,11 @@ def inverse_root(gram: Floats) -> Floats:
     """A matrix R with R @ R.T the inverse of `gram`. A direction without curvature, as in separation, stays finite."""
     if len(gram) <= 1:
         return 1 / np.sqrt(np.maximum(gram, 1e-300))
+    if len(gram) > 20:  # where an eigendecomposition takes ten times as long
+        from scipy.linalg import lapack
+
+        lower, fault = lapack.dpotrf(gram, lower=True)
+        if not fault and lower.diagonal().min() > 1e-6 * lower.diagonal().max():
+            return lapack.dtrtri(lower, lower=True)[0].T
     values, vectors = np.linalg.eigh(gram)
     return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))

@@ -17,7 +17,9 @@ class Workspace(WorkingSet):
         self.scoring, self.winner = result.scoring, result.fit.model
         self.add(result.quadratic.terms if terms is None else terms)
         if not self.quadratic.is_exact:  # from another start, a fit that is not convex could end elsewhere
-            self.fits[self.winner] = result.refit or result.fit
+            self.fits[self.winner] = fit = result.refit or result.fit
+            if fit.separating is not None and not result.problem.family.has_parameters:
+                self.separating[self.winner] = fit.separating
         if not self.quadratic.is_exact or result.fit.deviance < self.quadratic.resolution:
             self.anchor_at(self.winner)
 

@@ -48,7 +48,7 @@ def _heading(record: Record) -> Iterator[str]:
     if record.dependence:
         beyond += " and what rows share" if kept else " beyond what rows share"
     fit = f", {record.explained:.1%} of the {whole}{beyond} explained" if whole else ""
-    yield from _wrapped("", f"Family {family}, {rows} rows used{fit}")
+    yield f"Family {family}, {rows} rows used{fit}"
 
 
 def response_in_words(record: Record) -> str:

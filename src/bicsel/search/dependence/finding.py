@@ -159,6 +159,10 @@ class Inspection:
             return False
         if self._is_id(at):
             return True
+        # A measurement's repeats crowd into a few values, such as zero. A unit's own number has no such giants.
+        # And where strata are named, they are the units.
+        if table.rows.strata or (sizes := np.bincount(codes)) @ sizes * FEWEST_CLUSTERS > 1.2 * len(codes) ** 2:
+            return False
         # Without a slope it may be a code all the same, and would then be the first false term itself.
         is_measured = patterns.has_slope(self.block[at], codes, self.residuals[0])
         if not FEWEST_UNITS * is_measured <= levels <= len(codes) / 2:
