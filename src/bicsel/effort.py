@@ -54,6 +54,7 @@ class Effort:
 
     hopeless_margin: float = 2.0  # prices by which a rival noise model may trail and still get restarts and a proof
     stand_ins_dropped: int = 3  # weak terms that the default trades for a pair; other criteria would only overfit more
+    wide_term: int = 12  # columns from which the search is made again without a term, where estimates of that mislead
     masked_pairs: int = 16  # pairs of near copies that are taken in; 64 signs rank them only roughly
     dense_terms: int = 16  # a batch in the search for dense models; fewer are within reach of a walk,
     dense_share: float = 0.3  # as are effects that together explain less than this share

@@ -73,7 +73,7 @@ def test_files_of_version_2_keep_their_predictions():
         assert bicsel.load(folder / f"{kind}.json").predict(rows) == pytest.approx(np.array(expected))
 
 
-@pytest.mark.parametrize("kind", ["ordinal", "negative-binomial", "gamma", "student-t", "quantile", "trials"])
+@pytest.mark.parametrize("kind", KINDS[:7])
 def test_clusters_keep_their_own_columns_out(kind):
     rng, school = np.random.default_rng(2), np.repeat(np.arange(40), 15)
     X = pd.DataFrame(np.c_[rng.standard_normal(600), rng.standard_normal((40, 25))[school]]).add_prefix("x")
@@ -103,6 +103,26 @@ def test_prediction_intervals_hold_their_share_of_new_responses(kind):
     seen = y if trials is None else y / trials
     tails = [np.mean(seen < table["low"].to_numpy()), np.mean(seen > table["high"].to_numpy())]
     assert tails == pytest.approx([0.05, 0.05], abs=0.02)
+
+
+def test_classes_in_clusters_reach_the_evidence_and_the_file(tmp_path):
+    rng, school = np.random.default_rng(0), np.repeat(np.arange(50), 24)
+    X = pd.DataFrame(rng.standard_normal((1200, 4))).add_prefix("x").assign(school=school)
+    logs = np.outer(X.x0, [0, 1, -1]) + rng.standard_normal((50, 3))[school] + rng.gumbel(size=(1200, 3))
+    y, options = np.array(["a", "b", "c"])[logs.argmax(axis=1)], {"clusters": "school"}
+    selection = bicsel.select(X, y, **options)
+    assert dict(selection.coef) == pytest.approx({"x0 (b)": 1, "x0 (c)": -1}, abs=0.2)
+    assert selection.noise.parameters["variance[school]"] == pytest.approx(1, abs=0.4)
+    selection.save(tmp_path / "model.json")
+    known, new = (bicsel.load(tmp_path / "model.json").predict(rows) for rows in (X, X.assign(school=-1)))
+    shares = pd.get_dummies(y).groupby(school).mean().to_numpy()
+    assert pd.DataFrame(known).groupby(school).mean().to_numpy() == pytest.approx(shares, abs=0.1)
+    assert new.mean(axis=0) == pytest.approx(shares.mean(axis=0), abs=0.03)
+    for more in ({"method": "lasso"}, {"criterion": bicsel.CV(3)}, {"method": "subset", "criterion": "bic"}):
+        assert "x0" in bicsel.select(X, y, **options, **more).terms
+    assert bicsel.effect(X, y, "x0", **options).table["estimate"].tolist() == pytest.approx([1, -1], abs=0.2)
+    assert bicsel.evaluate(X, y, folds=3, **options).explained > 0.1
+    assert selection.inclusion()["probability"][0] > 0.99
 
 
 def test_the_interval_of_a_share_is_the_beta_binomials():
@@ -180,3 +200,11 @@ def test_the_commands_flags(tmp_path, capsys):
     assert "the 0.9 quantile" in run("select", file, "--response", "stop", "--family", "quantile(0.9)")
     assert "residual" in run("select", file, *f"--response stop --family gamma --show residuals --save {model}".split())
     assert run("predict", model, file, "--interval", "0.8").startswith("prediction,low,high\n")
+
+
+def test_a_factor_does_not_stand_in_for_the_columns_that_describe_its_levels():
+    rng, school = np.random.default_rng(1), np.repeat(np.arange(50), 15)
+    X = pd.DataFrame(rng.standard_normal((50, 6))[school]).add_prefix("x").assign(school=school.astype(str))
+    logs = X[["x0", "x1"]].to_numpy() @ [[1.2, -1.2, 0, 0], [0, 0, 1.2, -1.2]] + rng.gumbel(size=(750, 4))
+    selection = bicsel.select(X, logs.argmax(axis=1), family="multinomial", categorical="school", dependence="none")
+    assert selection.terms == ["x0", "x1"]

@@ -11,6 +11,7 @@ from sklearn.linear_model import QuantileRegressor
 import bicsel
 from bicsel.api.select import table_of
 from bicsel.families import family_for
+from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.options.options import Options
 
 
@@ -178,3 +179,25 @@ def test_matched_pairs_that_all_agree_get_firths_estimate():
     y, noise = np.tile([1, 0], 20), np.random.default_rng(0).standard_normal((40, 5))
     selection = bicsel.select(np.c_[y * (np.arange(40) < 30), noise], y, strata=np.arange(40) // 2)
     assert dict(selection.coef) == pytest.approx({"x0": np.log(31)}, rel=1e-5)
+
+
+def test_clustered_classes_have_the_derivatives_of_their_deviance_and_of_firths_penalty():
+    X, y, _, weights = case("multinomial", 90, 3)
+    cluster = np.arange(90) % 9
+    y[cluster < 2], y[cluster == 2] = "a", "c"
+    family = ClusteredClasses(family_of(y, 90, clusters=cluster, weights=weights), np.zeros((2, 90)))
+    coef, h = np.linspace(-0.5, 0.7, 6), 1e-4
+
+    def at(coef):
+        return family.derivatives(coef.reshape(3, 2).T @ X.T)
+
+    def slopes(value):
+        return np.array([(value(at(coef + h * way)) - value(at(coef - h * way))) / (2 * h) for way in np.eye(6)])
+
+    assert family.variance > 0.3
+    assert at(coef).gradient(X.T) == pytest.approx(-slopes(lambda at: at.deviance) / 2, rel=1e-5)
+    gram = at(coef).gram(X.T, 0)
+    assert gram == pytest.approx(-slopes(lambda at: at.gradient(X.T)), abs=0.5)  # the determinant bends too
+    pull = family.firth(coef.reshape(3, 2).T @ X.T, X.T, np.linalg.cholesky(np.linalg.inv(gram)))
+    expected = slopes(lambda at: np.linalg.slogdet(at.gram(X.T, 0))[1]) / 2
+    assert (X.T @ pull.T).ravel() == pytest.approx(expected, abs=5e-3)

@@ -72,7 +72,7 @@ class Covariance:
         family, timeline = self.family, self.timeline
         if rows.kinship is not None and timeline is not None:
             raise InputError("kinship and time cannot be used together. Give the one that matters more.")
-        if (rows.kinship is not None or timeline is not None) and family.couples_rows:
+        if (rows.kinship is not None or timeline is not None) and not family.takes_time:
             raise InputError(f"time and kinship are not for {family.words.model} models. Use clusters.")
         if rows.kinship is not None:
             yield Kinship(rows.kinship, self.curvature, self.largest)

@@ -7,6 +7,7 @@ from bicsel.covariance import Whitened
 from bicsel.covariance.jackknife import block_meat
 from bicsel.engine.quadratic import inverse_root
 from bicsel.families.base import Family
+from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.families.derivatives import Derivatives
 from bicsel.support import Floats
 
@@ -43,7 +44,8 @@ def robust_covariance(family: Family, eta: Floats, targets: Floats, controls: Fl
         meat, df = block_meat(family, eta, np.concatenate([root.T @ own, others]), True)
         return root @ meat[: len(own), : len(own)] @ root.T / (scale * scale.T), df
     if family.contrasts is not None:
-        return _of_classes(family, eta, own, basis, scale[:, 0]), None
+        df = len(family.start) - 1.0 if isinstance(family, ClusteredClasses) else None
+        return _of_classes(family, eta, own, basis, scale[:, 0]), df
     scores = family.row_scores(eta, own)
     spare = max(family.total - len(basis) - len(own), 1)
     df = spare if family.has_scale else None
@@ -67,6 +69,8 @@ def _of_classes(family: Family, eta: Floats, own: Floats, basis: Floats, scale: 
     scores = (block[:, None] * (at.residual / np.sqrt(repeats) / np.maximum(1 - leverage, 1e-4))).reshape(
         -1, len(leverage)
     )
+    if isinstance(family, ClusteredClasses):
+        scores = family.cluster_scores(eta, block).T
     root = inverse_root(at.gram(block, 0))
     influence = np.kron(np.diag(1 / scale), family.contrasts) @ root[: len(own) * count] @ root.T @ scores
     return influence @ influence.T

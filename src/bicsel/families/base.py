@@ -290,6 +290,11 @@ class Family(ABC):
         return self.plain
 
     @property
+    def takes_time(self) -> bool:
+        """Or kinship, either of which needs a diagonal Hessian."""
+        return not self.couples_rows and self.contrasts is None
+
+    @property
     def observed(self) -> Floats:
         """`y` where that is a working response, less any absorbed effects."""
         return self.y

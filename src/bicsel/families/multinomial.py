@@ -4,6 +4,7 @@ The K log odds sum to zero, and the engine sees their K - 1 orthonormal contrast
 penalty on a term's length is the same whichever comes first. Users see the log odds against the first class.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,7 +29,7 @@ def helmert(classes: int) -> Floats:
 
 
 @dataclass(slots=True)
-class _Contrasted(Derivatives):
+class Contrasted(Derivatives):
     """`residual` has a row for each contrast, and `curvature` is their mean. Coefficients run by column, then contrast.
 
     With the chances p, a row's Hessian is the sum over pairs of classes of p_a p_b (c_a - c_b)(c_a - c_b)'.
@@ -50,6 +51,27 @@ class _Contrasted(Derivatives):
         inner = inner.reshape(classes - 1, classes - 1, width, width).transpose(2, 0, 3, 1)
         return inner.reshape(width * (classes - 1), -1)[known:]
 
+    def moves(self, block: Floats, root: Floats) -> Iterator[tuple[slice, Floats]]:
+        """For some rows at a time: those by contrasts by the columns of `root`, each of which has coefficients."""
+        ways, height = root.reshape(len(block), -1), SPAN // (len(self.chances) * len(root)) + 1
+        for top in range(0, block.shape[1], height):
+            yield (
+                (rows := slice(top, top + height)),
+                (block[:, rows].T @ ways).reshape(-1, len(self.residual), len(root)),
+            )
+
+    def pull(self, variances: Floats) -> Floats:
+        """Half a log determinant's slope in eta, from the variance v of each class's log odds less their mean.
+
+        For class k it is p_k (v_k - sum(p v)) / 2.
+        """
+        centred = variances - np.einsum("ij,ij->j", self.chances, variances)
+        return helmert(len(variances)).T @ (self.weighted * centred) / 2
+
+    def passed_on(self, pull: Floats) -> Floats:
+        """What is left for the coefficients of a change in the residual."""
+        return pull
+
     def apart(self) -> tuple[Floats, list[Derivatives]]:
         basis = helmert(len(self.chances))
         mean = np.diag(self.weighted.sum(axis=1)) - self.weighted @ self.chances.T
@@ -65,15 +87,16 @@ class Multinomial(Classes):
     name = "multinomial"
     words = Words("multinomial logistic regression", "log odds", "odds ratio")
     most_classes = 100
+    looked_at = 0  # the class whose residuals are searched for dependence
 
     def __init__(self, response: Response, rows: Rows) -> None:
         super().__init__(response, rows)
         if rows.offset is not None:
             raise InputError("An offset has no meaning for family 'multinomial', whose classes have no order.")
-        if rows.are_dependent:
+        if len(rows.clusters) > 1 or rows.absorbed or rows.time is not None or rows.kinship is not None:
             raise InputError(
-                "Family 'multinomial' takes no clusters, time, kinship or absorb. Model one class against the others, "
-                "with event_value; or if the classes have an order, use family 'ordinal'."
+                "Family 'multinomial' takes one factor of clusters, and no time, kinship or absorb. Keep a factor in "
+                "place of absorbing it; or model one class against the others, with event_value."
             )
         self.y, basis = self.indicators(), helmert(len(self.labels))
         self.contrasts = basis[1:] - basis[0]
@@ -84,7 +107,7 @@ class Multinomial(Classes):
         return isinstance(values, Labels) and len(values.levels) > 2 and response.event_value is None
 
     @staticmethod
-    def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:
+    def at(eta: Floats, y: Floats, weights: Floats | None) -> Contrasted:
         basis = helmert(len(y))
         logs = basis @ eta
         logs -= logs.max(axis=0)
@@ -94,8 +117,8 @@ class Multinomial(Classes):
         weighted = chances if weights is None else chances * weights
         curvature = np.einsum("ij,ij->j", weighted, 1 - chances) / len(eta)
         if weights is None:
-            return _Contrasted(2 * float(loss.sum()), residual, curvature, chances, weighted)
-        return _Contrasted(2 * float(loss @ weights), residual * weights, curvature, chances, weighted)
+            return Contrasted(2 * float(loss.sum()), residual, curvature, chances, weighted)
+        return Contrasted(2 * float(loss @ weights), residual * weights, curvature, chances, weighted)
 
     def first_intercept(self) -> Floats:  # type: ignore[override]
         return np.log(self.masses.clip(1e-9)) @ helmert(len(self.labels))
@@ -110,6 +133,14 @@ class Multinomial(Classes):
     def constants_for(classes: int) -> tuple[int, int]:
         return classes - 1, 0
 
+    @staticmethod
+    def averaged_over(eta: Floats, variances: Floats) -> Floats:
+        """About, by the normal curve that is closest to the logistic one. A log odds has two classes' effects."""
+        return eta / np.sqrt(1 + 0.346 * 2 * variances)
+
+    def innovations(self, eta: Floats) -> Floats:
+        return helmert(len(self.labels))[self.looked_at] @ self.derivatives(eta).residual
+
     def from_model(self, eta: Floats) -> Floats:
         return helmert(len(self.labels))[1:].T @ eta
 
@@ -118,14 +149,11 @@ class Multinomial(Classes):
         return self.predict(self.contrasts @ eta)
 
     def firth(self, eta: Floats, block: Floats, root: Floats) -> Floats:
-        """For class k it is p_k (v_k - sum(p v)) / 2, where v_k is the variance of its log odds less their mean."""
         at, basis = self.derivatives(eta), helmert(len(self.labels))
-        assert isinstance(at, _Contrasted)
-        ways = (basis @ root.reshape(len(block), len(eta), -1)).reshape(len(block), -1)
-        variances, height = np.empty(at.chances.shape), SPAN // ways.shape[1] + 1
-        for top in range(0, block.shape[1], height):
-            rows = slice(top, top + height)
-            moves = (block[:, rows].T @ ways).reshape(-1, len(basis), len(root))
+        assert isinstance(at, Contrasted)
+        variances = np.empty(at.chances.shape)
+        for rows, contrasts in at.moves(block, root):
+            moves = basis @ contrasts
             moves -= at.chances.T[rows, None] @ moves
             variances[:, rows] = np.einsum("ikd,ikd->ki", moves, moves)
-        return basis.T @ (at.weighted * (variances - np.einsum("ij,ij->j", at.chances, variances))) / 2
+        return at.passed_on(at.pull(variances))

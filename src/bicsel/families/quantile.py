@@ -17,7 +17,7 @@ from bicsel.families.simplex import check_loss_minimum
 from bicsel.support import Floats
 
 _NOISES = {
-    "quantile": "The model is of the {level:g} quantile. Terms were chosen under a check loss smoothed over "
+    "quantile": "Terms were chosen under a check loss that was smoothed with the bandwidth "
     "{bandwidth:.3g}. The coefficients are those of the exact loss."
 }
 
@@ -31,7 +31,7 @@ class QuantileRegression(Gaussian):
 
     name = noise = "quantile"
     words = Words(
-        "quantile regression", explained="check loss", residual="residual", noises=_NOISES,
+        "quantile regression", explained="check loss", residual="level, less 1 for a row below", noises=_NOISES,
         deviance="2 n log of the smoothed check loss, but for a constant",
     )  # fmt: skip
     is_quadratic = is_rowwise = has_outliers = False
@@ -93,6 +93,9 @@ class QuantileRegression(Gaussian):
         other = Calibrated(self, eta, base, df)
         is_same = self.fits_noise and math.isclose(other.power, self.power, rel_tol=0.05)
         return self if is_same else other
+
+    def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
+        return self.level - np.where(self.y < eta, 1.0, 0.0), self.weights_of(np.ones(len(eta)))
 
     def row_losses(self, eta: Floats) -> Floats:  # type: ignore[override]
         errors = self.y - eta

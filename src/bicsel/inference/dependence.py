@@ -8,6 +8,7 @@ from bicsel.covariance.jackknife import interval_kind
 from bicsel.covariance.precision import Part
 from bicsel.data import Rows
 from bicsel.data.kinship import MOST_ROWS
+from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.io.vectors import label_text
 from bicsel.model.record import Dependence, LevelEffects
 from bicsel.search.dependence.finding import are_related
@@ -40,10 +41,24 @@ def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ..
     return tuple(found), float(sum(variances.values())), level
 
 
+def class_effects(family: ClusteredClasses, eta: Floats) -> LevelEffects:
+    assert family.contrasts is not None
+    (grouping,), effects = family.rows.clusters, family.effects(eta) @ family.contrasts.T
+    named = [at for at, level in enumerate(grouping.labels.levels) if level is not None]
+    levels = tuple(label_text(grouping.labels.levels[at]) for at in named)
+    return LevelEffects(
+        grouping.name, grouping.position, False, levels, tuple(effects[named].ravel().tolist()), family.variance
+    )
+
+
 def dependence_of(result: SearchResult, is_uneven: bool) -> tuple[Dependence | None, dict[str, float]]:
     """And its parameters."""
     problem, _, fit = result.plain
-    if not isinstance(family := problem.family, Whitened):
+    if isinstance(family := problem.family, ClusteredClasses):
+        name, found = family.rows.clusters[0].name, family.rows.found
+        structure = Dependence({name: len(family.start)}, {}, None, None, False, found, "cluster-robust")
+        return structure, {f"variance[{name}]": family.variance}
+    if not isinstance(family, Whitened):
         return None, {}
     rows, covariance = family.rows, family.fit.covariance
     clusters, absorbed = ({e.name: len(e.labels.levels) for e in some} for some in (rows.clusters, rows.absorbed))

@@ -68,7 +68,7 @@ def _under_default(result: SearchResult, options: Options, watch: Watch) -> Sear
     if result.scoring.criterion.calibrates and options.search_by in ("auto", "subset"):
         return result
     problem = problem.unwhitened or problem
-    if (family := problem.family.plain.with_free_noise()) is not problem.family:
+    if (family := problem.family.independent.with_free_noise()) is not problem.family:
         problem = Problem(problem.terms, family)
     return selector(options.piloting(), family.name, watch)(problem, 0.0, False)[0]
 

@@ -7,7 +7,8 @@ import numpy as np
 from bicsel.covariance import Whitened
 from bicsel.covariance.jackknife import block_meat
 from bicsel.engine import Fit, Problem, inverse_root
-from bicsel.inference.dependence import level_effects
+from bicsel.families.clustered_classes import ClusteredClasses
+from bicsel.inference.dependence import class_effects, level_effects
 from bicsel.inference.strata import strata_of
 from bicsel.model.record import FittedModel, LevelEffects, Term, Uncertainty
 from bicsel.support import Floats
@@ -46,6 +47,8 @@ class Layout:
         self.effects, self.hidden_variance, self.level = tuple[LevelEffects, ...](), 0.0, 0.0
         if isinstance(family := problem.family, Whitened):
             self.effects, self.hidden_variance, self.level = level_effects(family, self._centred(fit))
+        elif isinstance(family, ClusteredClasses):
+            self.effects = (class_effects(family, fit.linear_predictor()),)
 
     def _centred(self, fit: Fit) -> Floats:
         """The terms' linear predictor, as `map` gives it."""
@@ -93,6 +96,10 @@ class Layout:
         if isinstance(family, Whitened) and root.size:
             columns = quadratic.linear_predictor(root[rank:].T, root[:rank].T)
             (meat, df), dispersion = block_meat(family, fit.linear_predictor(), columns, inflation is not None), 1.0
+        elif isinstance(family, ClusteredClasses):
+            rows = np.concatenate([self.problem.base.free, quadratic.standardized(np.arange(len(fit.coef)))])
+            scores = family.cluster_scores(fit.linear_predictor(), rows) @ root
+            meat, df = scores.T @ scores, len(scores) - 1.0
         elif root.size and (variances := self._score_variances(fit, spare)) is not None:
             slopes = family.estimating(fit.linear_predictor()).hessian_times(np.ones(len(variances)))
             half = inverse_root(root.T @ self._gram(fit, slopes) @ root)

@@ -32,7 +32,8 @@ def with_effects(
             if values is None
             else places_among(effects.levels, as_text(as_labels(values)))
         )
-        eta = eta + np.array([*effects.values, 0.0, 0.0])[places]
+        table = np.append(effects.values, np.zeros(2 * model.predictors)).reshape(count + 2, *eta.shape[:-1])
+        eta = eta + table[places].T
         variances += effects.variance * (places >= count)
         if effects.absorbed and (new := int(np.count_nonzero(places >= count))):
             if unseen is not None:

@@ -52,7 +52,7 @@ class LevelEffects(Struct, frozen=True):
     position: int | None  # None if it was given as a vector
     absorbed: bool
     levels: tuple[str, ...] = ()
-    values: tuple[float, ...] = ()
+    values: tuple[float, ...] = ()  # in a multinomial model, those of all classes but the first for each level in turn
     variance: float = 0.0  # of a new cluster's
 
 

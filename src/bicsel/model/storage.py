@@ -130,7 +130,11 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
         yield "a term has no column"
     for effects in model.effects:
         is_sound = all(map(math.isfinite, effects.values)) and 0 <= effects.variance < math.inf
-        if not is_sound or len(effects.levels) != len(effects.values) or not 0 <= (effects.position or 0) < model.width:
+        if (
+            not is_sound
+            or len(effects.levels) * model.predictors != len(effects.values)
+            or not 0 <= (effects.position or 0) < model.width
+        ):
             yield f"the effects of {effects.name!r} do not match their levels or the data"
     if not 0 <= model.hidden_variance < math.inf:
         yield "a variance is negative or not finite"

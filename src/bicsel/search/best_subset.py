@@ -10,6 +10,7 @@ from bicsel.kernels.bounds import TIE
 from bicsel.options.methods import MCP
 from bicsel.search.along_path import PathSearch
 from bicsel.search.dense import much_is_left, search_dense
+from bicsel.search.far_moves import search_far_moves
 from bicsel.search.masked_pairs import search_masked_pairs
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.path import Path
@@ -39,6 +40,7 @@ def search_auto(search: SubsetSearch) -> SearchResult:
         search_dense(search)
     if search.leader.width < 2 * EFFORT.restart_df and not (_has_ample_rows(search) and _is_clear(search)):
         _restart(search)
+    search_far_moves(search)
     return search.result(LOCAL_OPTIMUM)
 
 
@@ -57,6 +59,7 @@ def search_exact(search: SubsetSearch) -> SearchResult:
         search_dense(search)
     if hopeless or too_wide or not is_exact:
         _restart(search)
+    search_far_moves(search)
     if too_wide:
         why = f"no proof was tried, as there are more than {EFFORT.proof_columns:,} columns"
         return search.result(f"{LOCAL_OPTIMUM}; {why}")

@@ -93,7 +93,12 @@ def minimize(problem: Problem, options: Options, watch: Watch, looks: bool) -> S
             if rival.score < result.score and disagree(result, rival):
                 result, problem, charge, aside = rival, rest, higher, (*aside, SetAside(name, table, far))
                 waiting = suspects(result, tails)
-    if options.search_by == "subset" and result.problem.unwhitened is None:
+    family = result.problem.family
+    if (
+        options.search_by == "subset"
+        and result.problem.unwhitened is None
+        and not (family.holds_noise and family.rows.clusters)
+    ):
         proof = search_with(options, "subset", watch, result.problem, result.scoring.noise_charge, result)
         result = with_estimate(proof)
     return result._replace(set_aside=aside) if aside else result

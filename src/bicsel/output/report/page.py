@@ -54,6 +54,7 @@ def write_report(
     )  # fmt: skip
     page = environment.get_template("page.html").render(
         record=record,
+        response=wording.response_in_words(record),
         headline=wording.headline(record),
         answer=list(wording.answer(record, worth["term"], chances)),
         estimates=_grid(_estimates(record), "term", "class", "shape", "kept"),
@@ -80,7 +81,8 @@ def _estimates(record: Record) -> Columns:
     """Single columns come first, since the many levels of one factor would push them out of sight."""
     table = tidy(record)
     shapes = np.array(table["shape"], str)
-    order = np.argsort(np.isin(shapes, ("factor", "group")), kind="stable")
+    are_many = bool(record.model.intercepts or record.model.cutpoints)  # as constants would, if each class has one
+    order = np.argsort(np.isin(shapes, ("factor", "group")) + 2 * (shapes == "") * are_many, kind="stable")
     table = rows_of(table, order[shapes[order] != "smooth"])
     return {"penalized" if name == "estimate" and record.penalized else name: cells for name, cells in table.items()}
 

@@ -92,8 +92,6 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
             yield f"The model explains {record.explained:.0%} of the {whole}{rest} here; expect less in new rows."
     else:
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
-    if record.model.predictors > 1 or record.model.cutpoints or record.model.strata:
-        yield f"The model is {record.model.kind.words.model}: {response_in_words(record)}."
     if curved := [term.name for term in terms if term.shape == "smooth"]:
         yield f"The effect is curved for {in_words(curved)}."
     free, chance = ~inclusion["kept"], inclusion["probability"]

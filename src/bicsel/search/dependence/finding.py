@@ -56,7 +56,7 @@ def proposed(problem: Problem, fit: Fit | None, base: Floats | None = None) -> T
 def are_related(problem: Problem) -> bool:
     """Whether the markers' median chi-square is inflated (Devlin and Roeder), which a few real effects cannot do."""
     table, family = problem.terms.table, problem.family
-    if table.markers is None or table.rows.kinship is not None or table.rows.time or family.independent.couples_rows:
+    if table.markers is None or table.rows.kinship is not None or table.rows.time or not family.independent.takes_time:
         return False
     squares = np.square(problem.gradients[problem.candidates])
     if family.has_scale:
@@ -118,7 +118,7 @@ class Inspection:
 
     def best(self) -> Table | None:
         rows = self.table.rows
-        self.takes_time = self.fit is not None and not self.problem.family.independent.couples_rows
+        self.takes_time = self.fit is not None and self.problem.family.independent.takes_time
         self.takes_time &= rows.time is None and rows.kinship is None
         proposals = [Proposal(gain, at) for at in self.repeating if (gain := self.gains[at, CLUSTERED]) > self.level]
         proposals += self._in_time() if self.takes_time else ()

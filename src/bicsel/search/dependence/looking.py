@@ -79,8 +79,8 @@ def time_like(problem: Problem, look: Look) -> list[int]:
 
 def _other_terms(problem: Problem) -> list[int]:
     """Beside the winner's: the first two, the kept ones, dates, and those with the spread of five whole numbers."""
-    terms, design, most = problem.terms, problem.design, EFFORT.looked_columns
-    variances = (problem.unwhitened or problem).scaling.variances
+    terms, design, most = problem.terms, problem.design.single, EFFORT.looked_columns
+    variances = (problem.unwhitened or problem).scaling.single.variances
     (spread,) = ((variances if design.width == terms.count else variances[design.starts[:-1]]) >= 2).nonzero()
     if len(spread) > most and design.cheap_tiles and not design.is_sparse:
         spread = spread[~(design.top(2, design.starts[spread]) % 1).any(axis=1)]

@@ -9,10 +9,11 @@ import numpy as np
 from bicsel.covariance import Covariance, Whitened
 from bicsel.data import Rows, Table
 from bicsel.data.kinship import from_markers
-from bicsel.engine import BASE_MODEL, Model, Problem, WorkingSet
+from bicsel.engine import BASE_MODEL, Fit, Model, Problem, WorkingSet
 from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.search.best_subset import QUICK
+from bicsel.search.dependence.classes import among_clusters, clusters_proposed
 from bicsel.search.dependence.finding import MEDIAN_CHI_SQUARE, may_have_units, proposed
 from bicsel.search.dependence.settling import DependentSearch, Rules
 from bicsel.search.evidence import with_true_evidence
@@ -38,7 +39,9 @@ class Structured:
 
     def run(self, problem: Problem, charge: float, looks: bool) -> tuple[SearchResult, Tails]:
         options, found = self.options, None
-        is_whole, looks = looks, looks and options.seeks_dependence and problem.family.contrasts is None
+        is_whole, looks = looks, looks and options.seeks_dependence
+        if problem.family.contrasts is not None:
+            return (result := self._of_classes(problem, charge, looks)), tails_of(result)
         if looks and may_have_units(problem.terms.table):
             while (further := self._further(found.problem if found else problem, None, found, charge)) is not None:
                 found = further
@@ -62,6 +65,27 @@ class Structured:
             found.rules = found.rules._replace(criterion=options.score_by)
             result = found.search_by(self.searcher(options, options.search_by))
         return found.finished(result), tails_of(result)
+
+    def _of_classes(self, problem: Problem, charge: float, looks: bool) -> SearchResult:
+        options, pilot = self.options, self.searcher(self.pilot, self.method)
+        search = pilot if options.search_by in (self.method, "subset") else self.searcher(options, options.search_by)
+        price = math.log(problem.family.total) * options.score_by.calibrates
+        if problem.family.rows.clusters:
+            return among_clusters(problem, pilot, search, charge + price)
+
+        def with_clusters(fit: Fit | None) -> SearchResult | None:
+            """Without them, false terms may soak them up. So their own winner is asked what they gain it."""
+            if not looks or (table := clusters_proposed(problem, fit)) is None:
+                return None
+            found = among_clusters(self.pose(table), pilot, search, charge + price)
+            family, eta = found.problem.family, (found.refit or found.fit).linear_predictor()
+            gain = family.independent.derivatives(eta).deviance - family.derivatives(eta).deviance
+            return found if gain * family.efficiency > 2 * price else None
+
+        if may_have_units(problem.terms.table) and (found := with_clusters(None)):
+            return found
+        own = search if options.score_by.calibrates else self.searcher(options, options.search_by)
+        return with_clusters((result := own(problem, charge, None)).refit or result.fit) or result
 
     def _settled(self, problem: Problem, charge: float, earlier: Model = BASE_MODEL) -> DependentSearch:
         search, tried = self.searcher(self.pilot, self.method), list[DependentSearch]()
