@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.broad.case import Case, pick, respond, signal
+from bicsel.data.predictors import is_id_name
 
 MOST_ROWS = 3000
 
@@ -19,9 +20,9 @@ def catalogue():
     return list(zip(tables.Package[usable], tables.Item[usable], strict=True))
 
 
-def _counts_rows(column):
-    """As an ID does, which is no candidate."""
-    return column.dtype == float and column.is_unique and not (column % 1).any()
+def _is_id(column):
+    """An ID is never a slope, whether it counts the rows or repeats."""
+    return column.dtype == float and (column.is_unique or is_id_name(column.name)) and not (column % 1).any()
 
 
 def real_case(seed):
@@ -55,7 +56,7 @@ def real_case(seed):
         family = pick(random, ["multinomial", "ordinal"] if len(set(own)) <= 8 else suitable)
     case = Case(f"real {seed[-1]} {package}/{item}", X, y, family, [], {})
     if planted := random.random() < 0.5:
-        full = [name for name in X if X[name].notna().mean() > 0.8 and not _counts_rows(X[name])]
+        full = [name for name in X if X[name].notna().mean() > 0.8 and not _is_id(X[name])]
         case.truth = list(random.permutation(full)[: random.integers(1, 4)].tolist())
         eta = signal(case, random)
         if family in ("gaussian", "student-t", "quantile"):  # the table's own response is the noise

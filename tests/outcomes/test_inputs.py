@@ -162,3 +162,26 @@ def test_bad_input_is_named(table, cell, y, options, message):
         table[cell[0]] = [cell[1] if row == 3 else value for row, value in enumerate(table[cell[0]])]
     with pytest.raises(InputError, match=message):
         select(table, y, **options)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "negative-binomial"])
+def test_a_wild_cell_in_a_rare_indicator_costs_one_row_and_no_term(family):
+    random = np.random.default_rng(3)
+    X = (random.random((2000, 12)) < 0.015) * 1.0
+    X[:100, 0] = 0  # so that its first rows show nothing
+    eta = X[:, :2] @ [2.5, 3.0]
+    y = eta + random.normal(size=2000) if family == "gaussian" else random.poisson(400 * np.exp(eta))
+    X[500, 0] = 999
+    found = bicsel.select(X, y, family=family)
+    assert found.terms == ["x0", "x1"]
+    assert [(cell.row, cell.column) for cell in found.noise.set_aside] == [(500, "x0")]
+
+
+def test_a_quantile_of_costs_with_many_zeros_takes_few_false_terms():
+    false = 0
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = random.choice([-1.0, 1.0], (128, 100))
+        y = (random.random(128) < 0.6) * np.exp(1.4 * X[:, 0] + 1.2 * X[:, 1] + random.normal(size=128))
+        false += len(set(bicsel.select(X, y, family="quantile").terms) - {"x0", "x1"})
+    assert false <= 2

@@ -197,7 +197,7 @@ def test_clustered_classes_have_the_derivatives_of_their_deviance_and_of_firths_
     assert family.variance > 0.3
     assert at(coef).gradient(X.T) == pytest.approx(-slopes(lambda at: at.deviance) / 2, rel=1e-5)
     gram = at(coef).gram(X.T, 0)
-    assert gram == pytest.approx(-slopes(lambda at: at.gradient(X.T)), abs=0.1 * gram.max())  # the determinant bends too
+    assert gram == pytest.approx(-slopes(lambda at: at.gradient(X.T)), abs=0.1 * gram.max())  # the penalty bends too
     pull = family.firth(coef.reshape(3, 2).T @ X.T, X.T, np.linalg.cholesky(np.linalg.inv(gram)))
     expected = slopes(lambda at: np.linalg.slogdet(at.gram(X.T, 0))[1]) / 2
     assert (X.T @ pull.T).ravel() == pytest.approx(expected, abs=5e-3)

@@ -16,6 +16,9 @@ from bicsel.families.gaussian import Gaussian
 from bicsel.families.simplex import check_loss_minimum
 from bicsel.support import Floats
 
+# Normal noise has a power of 0.64 and Laplace noise 1. Far more comes from residuals that ties or an overfit have
+# heaped at zero, and would pay for the next overfit.
+MOST_POWER = 1.5
 _NOISES = {
     "quantile": "Terms were chosen under a check loss that was smoothed with the bandwidth "
     "{bandwidth:.3g}. The coefficients are those of the exact loss."
@@ -158,7 +161,7 @@ class Calibrated(QuantileRegression):
         near = self.total * self.average((bandwidth / lengths) ** 3)
         squares = self.total * self.average(np.square(self.level - 0.5 + errors / lengths / 2))
         gain = squares * 2 * bandwidth / (max(near - df / 2, near / 4) + 1e-300)
-        self.power = min(max(loss / (self.total * gain + 1e-300), 0.02), 20.0)
+        self.power = min(max(loss / (self.total * gain + 1e-300), 0.02), MOST_POWER)
         # At the base model its slope is the plain family's, whose first pass it shares.
         self.base_loss = self._smoothed(base)[0]
         self.unit = plain._smoothed(base)[0] * self.base_loss / (self.total * self.power)

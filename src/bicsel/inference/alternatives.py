@@ -75,6 +75,8 @@ def close_calls(result: SearchResult) -> tuple[str, ...]:
         return ()
     moves, near = one_move_from(quadratic, scoring, winner, resizing=False)
     scores = scoring.estimate(quadratic, np.concatenate([quadratic.sizes_of([winner]), near.sizes]))
+    if scores[0] == np.inf:
+        return ()
     behind, said = scores[1:] - scores[0], dict[bool, str]()
     for index in np.argsort(behind).tolist():
         if not -1e-6 < behind[index] < NEAR_TIE:

@@ -114,7 +114,7 @@ class Layout:
         if (found := self._cutpoints(fit, coef, True)) is not None:
             values, variances, slopes = found
             variances = variances / family.efficiency if inflation is not None else variances
-            errors = np.sqrt(variances + np.square(slopes @ root[1:]).sum(axis=1))
+            errors = np.hypot.reduce(np.c_[np.sqrt(variances), slopes @ root[1:]], axis=1)
             errors[:] = np.nan if family.rows.are_dependent else errors  # the effects share in their variance
             coef[0], root[0], cutpoints = 0.0, 0.0, (tuple(values.tolist()), tuple(errors.tolist()))
         covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))

@@ -82,7 +82,11 @@ def _hidden(result: SearchResult) -> Ints:
         count_ordinary(block, means[columns], scaling.variances[columns], 2 + rows // 16, calm)
         if not len(columns := columns[calm]):
             return columns
-    if not len(columns := columns[np.ptp(block[calm], axis=1) > 0]):
+    # A rare indicator looks so too. Its moments give the count of its ones, which a wild cell makes few and not whole.
+    away = np.square(means[columns] - block[calm, 0])
+    ones = design.rows * away / (away + scaling.variances[columns] + 1e-300)
+    is_spoilt = (ones < few_rows(design.rows)) & (np.abs(ones - ones.round()) > 1e-9)
+    if not len(columns := columns[(np.ptp(block[calm], axis=1) > 0) | is_spoilt]):
         return columns
     residuals = problem.family.derivatives(result.fit.linear_predictor()).residual.reshape(-1, design.rows)
     parts = np.array_split(columns, 1 + len(columns) * design.rows // SPAN)

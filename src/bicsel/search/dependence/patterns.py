@@ -31,6 +31,8 @@ def is_rough(values: Floats, codes: Ints, residual: Floats) -> bool:
     """A measurement's effect is smooth, so each level's mean is close to the line between its neighbours'."""
     counts, x, means, line = _level_means(values, codes, residual)
     within = float(np.var(residual - (means + line)[codes])) * len(codes) / (len(codes) - len(x))
+    if not np.diff(x).all():  # levels that differ only by rounding
+        return False
     before = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
     spreads = 1 / counts[1:-1] + before**2 / counts[:-2] + (1 - before) ** 2 / counts[2:]
     bends = np.square(means[1:-1] - before * means[:-2] - (1 - before) * means[2:]) - within * spreads
