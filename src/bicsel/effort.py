@@ -83,6 +83,14 @@ class Effort:
     inspected_rows: int = 1 << 17  # the same for the closer look that an alarm leads to
     looked_columns: int = 12  # of each kind that might show it
 
+    whole_pairs: int = 120  # columns up to which all pairs are made terms at once, and none is screened,
+    whole_pair_cells: float = 2e7  # if they have no more values than this;
+    proof_pairs: int = 600  # the same where a proof is asked for
+    screened_pairs: tuple[int, int, int] = (24, 24, 16)  # taken from one screen, by how many parents the winner lacks
+    pairs_among: int = 10  # selected columns up to which all their pairs are taken too
+    pair_strips: tuple[int, int] = (256, 512)  # columns in a side of a tile: where few tiles must share the cores; else
+    pair_rounds: int = 12  # each adds the pairs that a new winner calls for; most selections need three
+
     settling_rounds: int = 8  # of searches that settle the weights' meaning or the complete rows; most need two
     wild_offers: int = 12  # lots of far rows that are tried, each at the cost of a search
 
@@ -96,6 +104,8 @@ class Effort:
     quick_refit_work: float = 1.2e6  # of one Hessian, up to which the sampler can afford a refit at each step
     refits_per_step: float = 4  # on average; near separation the sampler then takes fewer steps, and errs by more
     refitted_entries: int = 50  # scored for real at one model of the sampler, where the quadratic only estimates
+    window: float = 28.0  # by which a model may trail and still be counted, where terms have parents
+    window_steps: int = 8  # of the sampler, for each model there whose neighbours are all scored
     stand_ins: int = 4  # outside terms scored exactly as each selected one's replacement
 
 

@@ -94,7 +94,9 @@ class _Selector(SelectorMixin, BaseEstimator):
         slopes = np.zeros((model.predictors, self.n_features_in_))
         for column in model.columns:
             if kind_of(column) is not Number:
-                raise AttributeError(f"{column.name!r} is a factor or a curve, so use selection_.coef, not coef_.")
+                raise AttributeError(
+                    f"{column.name!r} is a factor, a curve or a pair, so use selection_.coef, not coef_."
+                )
             slopes[:, column.position] = column.coef
         return slopes
 

@@ -25,6 +25,7 @@ def select(
     method: str | Penalty = "auto", criterion: str | Criterion = "auto", family: str | Quantile = "auto",
     trials: Any = None, strata: Any = None, event_value: Any = None, order: Sequence[Any] | None = None,
     keep: Names = None, exclude: Names = None, categorical: Names = None, smooth: Names = None,
+    interactions: Names = None,
     groups: PerColumn = None, weights: Any = None, counts: Any = None, offset: Any = None, refit: bool | None = None,
     clusters: Any = None, time: Any = None, kinship: Any = None, absorb: Any = None, dependence: str = "auto",
     missing: str = "auto", max_terms: int | None = None, penalty_factor: PerColumn = None,
@@ -38,7 +39,8 @@ def select(
     Args:
         X: An array, a sparse matrix, a data frame, a dict of columns, a Dask collection, or files from
             `open_parquet` or `open_plink`.
-        y: A vector or a column's name; for a Cox model, (time, event) or (start, stop, event) of either.
+        y: A vector or a column's name; for a Cox model, (time, event) or (start, stop, event) of either. Or a
+            formula, such as "log(wage) ~ . - id + age*sex + I(age**2)", whose terms are the candidates.
         method: "auto", "subset" (with a proof) or "stepwise"; or a penalized path: "lasso", "elastic-net",
             "adaptive-lasso", "scad", "one-step-scad", "mcp", "bridge", or a value such as `SCAD(a=3)`.
         criterion: "auto" (which is "marginal-bic"), "modified-bic", "semiparametric-bic", "bic", "ebic", "hbic",
@@ -51,10 +53,12 @@ def select(
             yes/no response the levels are matched sets, and the fit is conditional logistic regression.
         event_value: The value of the response, or of a Cox model's status, that is the event. No other value is.
         order: The response's classes: from the lowest to the highest, or for "multinomial" from the reference on.
-        keep: Columns that are in every model, by name, position or a pattern such as "gene_*".
-        exclude: Columns to leave out.
+        keep: Columns that are in every model, by name, position or a pattern such as "gene_*"; or pairs.
+        exclude: Columns or pairs to leave out.
         categorical: Columns to treat as factors, though they hold numbers.
         smooth: Columns that may act through a curve, or "all".
+        interactions: "all" makes every pair of columns a candidate, named like "a:b"; columns' names make every pair
+            with one of those. A pair enters only with both its parents.
         groups: A label per column, or a mapping from columns to labels. Those with one label enter together.
         weights: Relative row weights, as a vector or a column's name.
         counts: How many times each row was observed.
@@ -85,7 +89,7 @@ def select(
     options = Options.of({name: given[name] for name, usual in DEFAULTS.items() if given[name] is not usual} | misspelt)
     table = table_of(X, y, options)
     size = table.rows.count * (len(table.number_positions) + len(table.factors))
-    tiny = threads is None and size <= TINY and not len(table.smooth)
+    tiny = threads is None and size <= TINY and not len(table.smooth) and table.pairing is None
     with nullcontext() if tiny else parallel.using(threads), Watch(progress, time_limit) as watch:
         return Selection(run(pose(table, options.family_name, options), options, watch), options)
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from bicsel.errors import InputError, SearchWarning
 from bicsel.model import prediction, storage, survival
 from bicsel.model.record import Noise, Record
+from bicsel.model.uncentred import uncentred
 from bicsel.output import PLOTS
 from bicsel.output.summary import Summary, summarize
 from bicsel.support import (
@@ -93,17 +94,18 @@ class Selection:
     @property
     def support(self) -> Ints:
         """The sorted positions of the input columns behind the terms."""
-        if self._result is not None and (terms := self._result.problem.terms).members is None:
+        if self._result is not None and (terms := self._result.problem.terms).members is None and not terms.table.added:
             return np.sort(terms.positions[self._result.selected])
-        return np.array(sorted(column.position for column in self.record.model.columns), np.int64)
+        return np.array(self.record.model.support, np.int64)
 
     @cached_property
     def coef(self) -> Mapping[str, float]:
         """The coefficients by name, in the data's units. A factor's level is named like `Division[W]`.
 
-        A multinomial model has one for each class but the first, named like `age (mild)`.
+        A multinomial model has one for each class but the first, named like `age (mild)`. Those of a pair and
+        its parents are for the plain product of the columns.
         """
-        model = self.record.model
+        model = uncentred(self.record).model
         return MappingProxyType(dict(pair for term in model.terms for pair in model.coef_of(term)))
 
     @property
@@ -112,12 +114,13 @@ class Selection:
 
         For a Cox model or matched sets it is the constant that centres the linear predictor on the training rows.
         """
-        return self.record.model.intercepts or self.record.model.intercept
+        model = uncentred(self.record).model
+        return model.intercepts or model.intercept
 
     @property
     def cutpoints(self) -> tuple[float, ...]:
         """An ordinal model's: the log odds of the k-th class or a lower one are the k-th less the linear predictor."""
-        return self.record.model.cutpoints
+        return uncentred(self.record).model.cutpoints
 
     @property
     def classes(self) -> tuple[Any, ...] | None:
@@ -152,7 +155,7 @@ class Selection:
 
     @property
     def shapes(self) -> dict[str, str]:
-        """For each term: "linear", "smooth", "factor" or "group"."""
+        """For each term: "linear", "smooth", "factor", "group" or "interaction"."""
         return {term.name: term.shape for term in self.record.model.terms}
 
     @property
@@ -269,6 +272,7 @@ class Selection:
         """A selected `term`'s part of the linear predictor, centred, with a pointwise band at `level`.
 
         `points` is a number of evenly spaced values over the training range, or the values. A factor has its levels.
+        A pair has the joint effect of its columns along one of them, `at` a few values of the other.
         """
         from bicsel.output.curves import curve
 
@@ -349,6 +353,7 @@ class Selection:
             replace(self.record, notes=(*filter(None, [better]), *self.notes)),
             options,
             described,
+            result.problem.hierarchy is not None,
             *evidence,
             self._drawing,
         )
@@ -393,7 +398,8 @@ class Selection:
         from bicsel.output.curves import column_of
 
         column, result = column_of(self.record, term)[0], self._result
-        return None if result is None or column.levels else result.problem.terms.table.numbers_at(column.position)
+        is_number = not (column.levels or column.parts)
+        return result.problem.terms.table.numbers_at(column.position) if result is not None and is_number else None
 
     def _frame(self, columns: Columns) -> Any:
         from bicsel.output.frames import to_frame

@@ -53,7 +53,8 @@ def effect(X: Any, y: Any, term: str | int, *, level: float = 0.95, **options: A
     """One term's effect on `y`, by double selection of its controls. `X`, `y` and `options` are as for `select`.
 
     Args:
-        term: A column's name or position, or a group's label. It need not be one that `select` would choose.
+        term: A column's name or position, a group's label, or a pair such as "a:b".
+            It need not be one that `select` would choose.
         level: The interval's coverage.
     """
     require_number("level", level, 0, 1)

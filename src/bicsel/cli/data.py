@@ -34,7 +34,9 @@ def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any
 
 def add_job(parser: argparse.ArgumentParser) -> None:
     """The arguments of any command that runs a selection on a file."""
-    parser.add_argument("--response", required=True, metavar="COLUMN", help="What to explain; for Cox, the time.")
+    either = parser.add_mutually_exclusive_group(required=True)
+    either.add_argument("--response", metavar="COLUMN", help="What to explain; for Cox, the time.")
+    either.add_argument("--formula", metavar="TEXT", help="The response and the candidates: 'log(y) ~ . + a:b'.")
     parser.add_argument("--event", metavar="COLUMN", help="For Cox: 1 for an event, 0 for a censored time.")
     parser.add_argument("--start", metavar="COLUMN", help="For Cox: the time from which a row is at risk.")
     flags.add_flags(parser, "selection", Options)
@@ -45,11 +47,15 @@ def read_job(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
     """X, y and the keyword arguments for `select`."""
     early = flags.read_flags(arguments, Options)
     Options.of(early)  # a mistake in the options should not wait for a large file
+    if arguments.formula is not None and "~" not in arguments.formula:
+        raise InputError("A formula has a ~, with the response before it and the terms after it: 'y ~ a + b'.")
+    if arguments.formula is not None and (arguments.event or arguments.start):
+        raise InputError("With --formula, a Cox model's response is written Surv(time, event) ~ ...")
     if arguments.start is not None and arguments.event is None:
         raise InputError("--start is for a Cox model, which needs --event too.")
     frame = read_data(arguments, [name for name in early.get("categorical", ()) if isinstance(name, str)])
     times = tuple(name for name in (arguments.start, arguments.response, arguments.event) if name is not None)
-    response = times if len(times) > 1 else arguments.response
+    response = times if len(times) > 1 else arguments.formula or arguments.response
     return frame, response, flags.read_flags(arguments, Options, frame.names)
 
 

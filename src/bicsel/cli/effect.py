@@ -11,7 +11,9 @@ from bicsel.cli import studies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--term", required=True, metavar="NAME", help="The column or group whose effect is wanted.")
+    parser.add_argument(
+        "--term", required=True, metavar="NAME", help="The column, group or pair whose effect is wanted."
+    )
     parser.add_argument("--level", type=float, metavar="X", help="The interval's coverage (default 0.95).")
     studies.add_arguments(parser, "--term NAME ")
 

@@ -58,7 +58,9 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
         elif kind == "choice":
             require_choice(_flag(option), value, _choices(option))
         elif kind == "columns":
-            value = "all" if option.name == "smooth" and value == ["all"] else columns(value, set(names))
+            value = (
+                "all" if option.name in ("smooth", "interactions") and value == ["all"] else columns(value, set(names))
+            )
         elif kind == "per-column":
             value = _per_column(_flag(option), value, set(names))
         given[option.name] = value

@@ -42,8 +42,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     data.check_output(arguments.output, arguments.data, arguments.model)
     model = (record := read_record(arguments.model)).model
-    factors = [column.name for column in model.columns if column.levels is not None]
+    factors = [column.name for column in model.inputs if column.levels is not None]
     factors += [effects.name for effects in model.effects] + [each.name for each in model.strata]
+    factors = [name for name in factors if name not in model.derived]
     frame = data.read_data(arguments, [*factors, *map(str, flags.columns(arguments.id, ()))])
 
     results = _predictions(record, frame, arguments)

@@ -4,6 +4,8 @@ examples:
   bicsel select houses.csv --response price
   bicsel select houses.xlsx --response price --smooth all --exclude address --save model.json
   bicsel select houses.csv --response price --report report.html --show tidy --output coefficients.tex
+  bicsel select wages.csv --formula 'log(wage) ~ . - id + I(age**2) + sex*union'
+  bicsel select trial.csv --response outcome --keep treatment --interactions treatment
   bicsel select trial.dta --response days --event died --keep treatment --categorical site
   bicsel select visits.csv --start from --response to --event status --event-value 2 --strata centre
   bicsel select tumours.csv --response grade --order low,medium,high
@@ -22,7 +24,7 @@ from bicsel.support import collector
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s DATA --response COLUMN [options]"
+    parser.usage = "%(prog)s DATA (--response COLUMN | --formula TEXT) [options]"
     output.add_outputs(parser)
     data.add_job(parser)
 

@@ -7,7 +7,7 @@ from bicsel.support import collector
 
 
 def add_arguments(parser: argparse.ArgumentParser, usage: str = "") -> None:
-    parser.usage = f"%(prog)s DATA --response COLUMN {usage}[options]"
+    parser.usage = f"%(prog)s DATA (--response COLUMN | --formula TEXT) {usage}[options]"
     tables.add_outputs(parser)
     data.add_job(parser)
 

@@ -11,7 +11,7 @@ from bicsel.data.rows import Grouping, Time
 from bicsel.errors import InputError
 from bicsel.io.names import Finder
 from bicsel.io.source import Source
-from bicsel.io.text import interpret
+from bicsel.io.text import as_times
 from bicsel.io.vectors import Labels, as_floats, as_labels, as_text, is_frame_or_series, is_missing
 from bicsel.options.options import Options
 from bicsel.support import Flags, Ints, row_name
@@ -75,24 +75,9 @@ class NamedDependence:
 
     def _time(self, given: Any) -> Time:
         variable, position = self._column("time", given)
-        values = variable.values
-        if isinstance(values, Labels):
-            read = interpret(Labels(values.codes, as_text(values).levels), variable.title)
-            if isinstance(read, Labels) and not values.declared and not _sort_as_time(values.levels):
-                raise InputError(
-                    f"{variable.title} holds text such as {values.levels[0]!r}, whose order in time is not known. "
-                    "Give numbers, dates or an ordered categorical."
-                )
-            values = np.where(values.codes < 0, np.nan, values.codes) if isinstance(read, Labels) else read
-        times = as_floats(values).copy()
+        times = as_floats(as_times(variable.values, variable.title)).copy()
         variable._replace(values=times).refuse(np.isinf(times), "Correct the cell.")
         return Time(variable.name, times, position)
-
-
-def _sort_as_time(levels: list[str]) -> bool:
-    """Whether all start with a year and differ only in their digits, as "2019Q3" does."""
-    patterns = {"".join("0" if sign.isdecimal() else sign for sign in level) for level in levels}
-    return len(patterns) == 1 and patterns.pop().startswith("0000")
 
 
 def group_labels(values: Any) -> Labels:

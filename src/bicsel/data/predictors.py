@@ -10,15 +10,14 @@ from bicsel.data.roles import Roles
 from bicsel.data.rows import FEWEST_CLUSTERS
 from bicsel.errors import InputError
 from bicsel.io.source import Source
-from bicsel.io.text import interpret, without_marks
-from bicsel.io.vectors import Labels, Vector, as_floats, as_labels, as_text
+from bicsel.io.text import as_factor, interpret
+from bicsel.io.vectors import Labels, Vector, as_floats, as_labels
 from bicsel.support import Ints, listed
 
 MOST_LEVELS = 1000
 _DISTINCT_SHARE = 0.9  # text with more labels per row than this names its rows
 _FEWEST_ID_ROWS = 20  # in fewer rows, whole numbers are often all distinct by chance
 _ID_REACH = 100  # how many leading columns are checked for numeric IDs
-_NUMBER = re.compile(r"-?\d+(\.\d+)?").fullmatch
 _ID_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d__|(?i:(.*[\W_])?(id|index|row_?names?))|.*[a-z]I[Dd]").fullmatch
 is_id_name = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[Dd]").fullmatch
 _TREND_NAME = re.compile(
@@ -84,12 +83,7 @@ def _read(vector: Vector, name: str, categorical: bool) -> Vector:
         vector = interpret(vector, f"Column {name!r}", remedy) if isinstance(vector, Labels) else vector
         if not isinstance(vector, Labels):
             return vector
-    labels = as_text(as_labels(vector))
-    filled = without_marks(labels)
-    if not labels.declared and filled.levels and all(map(_NUMBER, filled.levels)):
-        order = sorted(range(len(filled.levels)), key=lambda level: float(filled.levels[level]))
-        return Labels(np.append(np.argsort(order), -1)[filled.codes], [filled.levels[at] for at in order], True)
-    return labels
+    return as_factor(vector)
 
 
 def _unusable(labels: Labels, name: str, asked_for: bool) -> str | None:

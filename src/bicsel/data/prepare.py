@@ -8,6 +8,7 @@ import numpy as np
 from bicsel.data.dependence import NamedDependence
 from bicsel.data.gaps import refuse_gaps, settle_gaps
 from bicsel.data.kinship import from_markers, kinship_of
+from bicsel.data.listing import Listing
 from bicsel.data.predictors import sort_columns
 from bicsel.data.response import Form, Response, Variable, find_variables
 from bicsel.data.roles import Roles
@@ -19,12 +20,12 @@ from bicsel.io.names import ArrayNames, Finder
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
 from bicsel.io.vectors import as_floats, is_missing
-from bicsel.options.options import Options
+from bicsel.options.options import ABOUT_SPLINES, Options
 from bicsel.support import Flags, Ints, changed, counted, memory
 
 _ROW_VECTORS = ("weights", "counts", "offset")
 _ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
-_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata"}
+_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata", "interactions", *ABOUT_SPLINES}
 
 
 def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table:
@@ -42,9 +43,15 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     if source.rows < 2:
         raise InputError(f"The data has {counted(source.rows, 'row')}, and a selection needs at least 2.")
     _require_same_order(X, y)
+    plan = None
+    if isinstance(y, str) and "~" in y and y not in source.names:
+        from bicsel.formulas.plan import Plan  # its parser takes most of a second to import
+
+        plan = Plan(y, source, options)
+        source, y, options = plan.source, plan.y, changed(options, **plan.given)
     variables = find_variables(source, y, options, form)
     indices, finder = _positions(source, variables)
-    roles = Roles(finder, options)
+    roles = Roles(finder, options, Listing(finder, options, plan))
     dependence = NamedDependence(source, indices, finder, options)
     dependence.settle(roles)
     rows = changed(_rows(source, variables), **dependence.fields)
@@ -55,6 +62,8 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
         library=source.library, markers=source.markers, **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
     table, eligible = _with_response(roles.assigned(table))
+    if plan is not None:
+        table, eligible = _with_a_past(table, eligible, plan.rows_with_a_past())
     gaps = {variables[role].name: is_missing(variables[role].values) for role in _ROW_VECTORS if role in variables}
     dependence.check(eligible, options.missing == "drop")
     gaps |= {name: cells for name, cells in dependence.gaps.items() if (cells & eligible).any()}
@@ -134,3 +143,12 @@ def _with_response(table: Table) -> tuple[Table, Flags]:
     if not rows.any():
         raise InputError("No row is left: in each, the response is missing or the weight is zero.")
     return table, rows
+
+
+def _with_a_past(table: Table, rows: Flags, has_past: Flags) -> tuple[Table, Flags]:
+    """All models are compared on the rows that have every lag."""
+    if not (rows & has_past).any():
+        raise InputError("No row has an earlier one for each of the formula's lags. Use shorter lags.")
+    if lost := np.count_nonzero(rows & ~has_past):
+        table = table.noting(f"Dropped {counted(lost, 'row')} with no earlier row for a lag.")
+    return table, rows & has_past

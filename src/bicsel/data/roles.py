@@ -5,37 +5,44 @@ from typing import Any
 
 import numpy as np
 
+from bicsel.data.listing import Listing
 from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.names import Finder
-from bicsel.options.options import Options
+from bicsel.options.options import ABOUT_SPLINES, Options
 from bicsel.support import Floats, changed
 
 
 class Roles:
     """The positions that the options name. A pattern passes over columns that do not suit it; a name must suit."""
 
-    def __init__(self, finder: Finder, options: Options) -> None:
-        self.names = finder.names
+    def __init__(self, finder: Finder, options: Options, listing: Listing) -> None:
+        self.names, self.listing, self.options = finder.names, listing, options
         self.smooth_all = isinstance(options.smooth, str) and options.smooth == "all"
-        self.exclude, _ = finder.many("exclude", options.exclude)
-        self.keep, kept_by_name = finder.many("keep", options.keep)
+        self.exclude, _ = finder.many("exclude", listing.exclude)
+        self.keep, kept_by_name = finder.many("keep", listing.keep)
+        kept_by_name |= set().union(*listing.kept) - self.exclude
         self.categorical, factor_by_name = finder.many("categorical", options.categorical)
         self.smooth, self.smooth_by_name = finder.many("smooth", None if self.smooth_all else options.smooth)
         for option, named in (("keep", kept_by_name), ("categorical", factor_by_name), ("smooth", self.smooth_by_name)):
             for position in named & self.exclude:
                 raise InputError(f"Column {self.names[position]!r} is in both {option} and exclude. Choose one.")
-        self.keep -= self.exclude
+        self.exclude |= listing.unlisted - kept_by_name
+        self.keep = (self.keep | kept_by_name) - self.exclude
+        self.smooth, self.smooth_by_name = self.smooth | listing.smooth, self.smooth_by_name | listing.smooth
         self.groups = None if options.groups is None else _groups(finder, options.groups)
         self.penalty_factor = None if options.penalty_factor is None else _factors(finder, options.penalty_factor)
 
     @property
     def asked_for(self) -> set[int]:
-        return self.keep | self.categorical | self.smooth_by_name
+        return self.keep | self.categorical | self.smooth_by_name | self.listing.named | self.listing.named_leaders
 
     def assigned(self, table: Table) -> Table:
         table = changed(table, keep=sorted(self.keep), groups=self.groups, penalty_factor=self.penalty_factor)
+        table = self.listing.assigned(table, self.exclude)
         if not (self.smooth or self.smooth_all):
+            for name in (name for name in ABOUT_SPLINES if getattr(self.options, name) is not None):
+                raise InputError(f"{name} has no effect without smooth.")
             return table
         suitable = set(table.number_positions.tolist()) - {-1}
         unsuitable = dict.fromkeys(table.factors, "is a factor")

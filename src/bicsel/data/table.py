@@ -2,20 +2,35 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bicsel.data.response import Response
 from bicsel.data.rows import Rows
+from bicsel.formulas import Expression
 from bicsel.io.matrices import Matrix
 from bicsel.io.vectors import Labels, Vector, as_floats, is_missing
 from bicsel.support import Flags, Floats, Ints, changed
 
 
+class Pairing(NamedTuple):
+    """The pairs that are candidates without being listed: those with a leader in them, less the barred ones."""
+
+    leaders: frozenset[int] | None  # None for all the columns
+    barred: frozenset[frozenset[int]] = frozenset()
+
+    def allows(self, one: int, other: int) -> bool:
+        is_led = self.leaders is None or one in self.leaders or other in self.leaders
+        return is_led and frozenset((one, other)) not in self.barred
+
+
 @dataclass(frozen=True)
 class Table:
-    """A *position* counts the input's columns, less those that hold the response, weights, counts or offset."""
+    """A *position* counts the input's columns, less those that hold the response, weights, counts or offset.
+
+    A formula's derived columns come after them, and then the products, which have a position and a name but no values.
+    """
 
     names: Sequence[str]  # by position, for columns that are left out too
     numbers: Matrix  # rows by numeric columns, uncopied where possible
@@ -27,6 +42,14 @@ class Table:
     smooth: Sequence[int] = ()  # positions, all of numeric columns
     groups: Sequence[Any] | None = None  # by position: a label, or None for a column on its own
     penalty_factor: Floats | None = None  # by position
+    derived: Mapping[str, Expression] = field(default_factory=dict)  # by name, with any response or offset
+    products: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by position: the columns that it multiplies
+    parents: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by position: what it enters only with
+    pairing: Pairing | None = None
+    added: int = 0  # how many of the last positions are not the input's own
+    found_pairs: int = 0  # how many of those a search has added
+    found_curves: tuple[int, ...] = ()  # those of `smooth` that it has
+    unevenness: Mapping[int, float] = field(default_factory=dict)  # by position, as `search.pairs.rivals` finds it
     labels: Mapping[int, Labels] = field(default_factory=dict)  # by position: repeated IDs, which are no candidates
     markers: Matrix | None = None  # all the genotypes in a file of them, for all the rows that were read
     dates: frozenset[int] = frozenset()  # positions of the numeric columns that are days since 1970
@@ -37,6 +60,11 @@ class Table:
     named: bool = False  # whether the names are the user's, so that new data is matched by name
     library: str = "polars"  # the frame library in which tables go back to the user
     notes: tuple[str, ...] = ()  # what was done to the data, in whole sentences
+
+    @property
+    def width(self) -> int:
+        """The number of the input's own positions."""
+        return len(self.names) - self.added
 
     def column(self, position: int) -> Vector:
         return self.factors.get(position) or self.numbers_at(position)
@@ -65,8 +93,12 @@ class Table:
         return changed(self, rows=self.rows if self.rows.counts is None else self.rows.times(share)).take(share > 0)
 
     def without(self, positions: Collection[int]) -> "Table":
+        """And without their products."""
+        positions = {*positions, *(at for at, parts in self.products.items() if any(p in positions for p in parts))}
         return changed(
             self,
+            products={at: parts for at, parts in self.products.items() if at not in positions},
+            parents={at: own for at, own in self.parents.items() if at not in positions},
             number_positions=np.where(np.isin(self.number_positions, list(positions)), -1, self.number_positions),
             factors={position: labels for position, labels in self.factors.items() if position not in positions},
             labels={position: labels for position, labels in self.labels.items() if position not in positions},

@@ -26,3 +26,8 @@ def side_by_side(numbers: Design, parts: list[Design]) -> Design:
     """The parts as one design. Each is `numbers`, is made from it, or lies in this process."""
     whole = parts[0] if len(parts) == 1 else SideBySide(parts)
     return numbers.standing_for(whole, parts) if isinstance(numbers, Chunked) else whole
+
+
+def with_products(design: Design, products: Design) -> Design:
+    """These are built in this process, from the few columns that they need."""
+    return SideBySide([design, products])

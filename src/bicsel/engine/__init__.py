@@ -1,5 +1,6 @@
 """What every search stands on: the standardized problem, a quadratic on some of its terms, and the fit of a model."""
 
+from bicsel.engine.hierarchy import Hierarchy
 from bicsel.engine.line_search import along, line_search
 from bicsel.engine.models import BASE_MODEL, Model, Models
 from bicsel.engine.newton import EXACT, SCORED, Fit, fit_base, fit_model, maximize_likelihood

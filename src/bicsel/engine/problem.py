@@ -9,6 +9,8 @@ from bicsel.design.base import Sums
 from bicsel.design.repeated import Repeated
 from bicsel.effort import EFFORT
 from bicsel.engine.base_model import ABSORBED, BaseModel
+from bicsel.engine.hierarchy import Hierarchy
+from bicsel.engine.models import Model
 from bicsel.engine.newton import fit_base
 from bicsel.engine.objective import Objective, SeveralPredictors
 from bicsel.engine.scaling import RepeatedScaling, Scaling, norms, within_scaling
@@ -63,10 +65,14 @@ class Problem:
             raise InputError("The response's values are too large or too small to square. Rescale it.")
         self.ranks = self.scaling.ranks
         self.width = int(self.ranks[self.candidates].sum())  # the most df that the candidates could add
+        self.hierarchy = Hierarchy.of(self)
 
     @property
     def scaling(self) -> Scaling:
         return self.objective.scaling
+
+    def without(self, model: Model, term: int) -> Model:
+        return model.without(term) if self.hierarchy is None else self.hierarchy.without(model, term)
 
     def base_predictor(self) -> Floats:
         return self.objective.combine(self.null.base_coef, self.base.free)
@@ -169,10 +175,13 @@ class Problem:
             self.constant, self.explained = everyone[constant], everyone[~useful & ~constant]
             self.candidates, sketches = everyone[useful], sketches.compress(useful, axis=1)
         alive = self.candidates
+        if parents := self.terms.table.parents:  # terms that are alike but have other parents are no copies
+            is_free = ~np.isin(self.terms.positions[alive], list(parents))
+            alive, sketches = alive[is_free], sketches.compress(is_free, axis=1)
         twins = twin_terms(sketches, self.terms.positions[alive], lambda a, b: self._same_span(alive[a], alive[b]))
         if twins:
             self.aliases = {int(alive[first]): alive[later].tolist() for first, later in twins.items()}
-            self.candidates = np.delete(alive, np.concatenate(list(twins.values())))
+            self.candidates = np.setdiff1d(self.candidates, alive[np.concatenate(list(twins.values()))], True)
         if len(self.null.terms) > len(self.candidates):
             self.null = self.null.subset(np.searchsorted(everyone, self.candidates))
 

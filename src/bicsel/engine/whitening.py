@@ -12,6 +12,7 @@ from bicsel.covariance.effects import NEARLY_FREE
 from bicsel.design.base import SPAN
 from bicsel.effort import EFFORT
 from bicsel.engine.base_model import ABSORBED, BaseModel
+from bicsel.engine.hierarchy import Hierarchy
 from bicsel.engine.newton import fit_base
 from bicsel.engine.objective import Objective
 from bicsel.engine.problem import Problem
@@ -48,6 +49,7 @@ def whitened(problem: Problem, base: BaseModel, family: Whitened, like: Problem 
         other.explained = np.union1d(problem.explained, problem.candidates[~useful])
         other.candidates = problem.candidates[useful]
         other.null = other.null.subset(np.flatnonzero(useful)) if len(other.null.terms) else other.null
+        other.hierarchy = Hierarchy.of(other)
     other.width = int(other.ranks[other.candidates].sum())
     return other
 

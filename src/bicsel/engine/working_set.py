@@ -43,8 +43,10 @@ class WorkingSet:
         return max(int(columns * len(problem.candidates) / max(problem.width, 1)), fewest)
 
     def add(self, terms: Ints) -> None:
-        """Those of them that are still outside."""
+        """Those of them that are still outside, with their ancestors."""
         if len(terms := np.sort(terms[self.outside[terms]])):
+            if (hierarchy := self.problem.hierarchy) is not None:
+                terms = np.setdiff1d(np.append(terms, hierarchy.edges(terms)[1]), self.quadratic.terms)
             self.outside[terms] = False
             self._hold(self.problem.design.columns_of(terms))
             self.quadratic = self.quadratic.with_terms(terms)

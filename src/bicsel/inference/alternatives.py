@@ -74,14 +74,18 @@ def close_calls(result: SearchResult) -> tuple[str, ...]:
     if result.fit.separating is not None or scoring.is_exact(result.fit.deviance):
         return ()
     moves, near = one_move_from(quadratic, scoring, winner, resizing=False)
-    scores = scoring.estimate(quadratic, np.concatenate([quadratic.sizes_of([winner]), near.sizes]))
+    scores = scoring.estimate(quadratic, np.concatenate([own := quadratic.sizes_of([winner]), near.sizes]))
     if scores[0] == np.inf:
         return ()
     behind, said = scores[1:] - scores[0], dict[bool, str]()
     for index in np.argsort(behind).tolist():
         if not -1e-6 < behind[index] < NEAR_TIE:
             continue
-        old, new = (repr(result.problem.terms.name(int(quadratic.terms[at]))) for at in moves[index])
+        changes = np.sign(near.sizes[index]) - np.sign(own[0])  # a term may bring its parents, or take its pairs
+        old, new = (
+            " and ".join(repr(result.problem.terms.name(term)) for term in quadratic.terms[changes == way].tolist())
+            for way in (-1, 1)
+        )
         drops, adds = moves[index] >= 0
         change = f"{new} in place of {old}" if drops and adds else f"dropping {old}" if drops else f"adding {new}"
         amount = f"{'' if quadratic.is_exact else 'about '}{max(behind[index], 0):.1f}"

@@ -80,7 +80,10 @@ def notes_on_dependence(result: SearchResult) -> Iterator[str]:
             "structure with clusters, time or kinship, and set dependence='none'."
         )
         before, after = ((each.terms.positions.tolist()) for each in (result.origin or problem, problem))
-        if ids := [table.names[at] for at in sorted(set(before) - set(after) - {-1})]:
+        if ids := [
+            table.names[at]
+            for at in sorted(set(before) - set(after) - {-1, *(result.origin or problem).terms.table.products})
+        ]:
             yield f"Not a candidate, as it labels the clusters: {listed(ids)}."
     if table.rows.count > MOST_ROWS and result.scoring.criterion.calibrates and are_related(result.origin or problem):
         yield (

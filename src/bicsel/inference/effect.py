@@ -4,10 +4,13 @@ A confounder that the response's selection misses is still caught if it predicts
 Hansen). Outside Gaussian data the second selection is weighted by the first fit (Belloni, Chernozhukov and Wei).
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
 from bicsel.data import Grouping, Response, Rows, Table, Variable
+from bicsel.data.products import as_asked, parts_named, position_of, with_ancestors, with_products
 from bicsel.engine import EXACT, Fit, Model, WorkingSet
 from bicsel.engine.sandwich import Confounded, robust_covariance
 from bicsel.errors import InputError
@@ -19,16 +22,16 @@ from bicsel.io.names import Finder
 from bicsel.io.vectors import as_labels
 from bicsel.model.intervals import critical_value, ratios
 from bicsel.search.complete_rows import columns_in, complete_rows
+from bicsel.search.pairs.rivals import selected_products
 from bicsel.search.result import SearchResult
 from bicsel.support import Columns, Floats, Ints, changed, listed
 
 
 def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], list[str]]:
     """The term's name, a table of its coefficients, the controls, and notes."""
-    positions = _positions_of(study, term)
+    table, positions = _with_term(study, term)
     smooth = [position for position in study.table.smooth if position not in positions]
-    table = (study.whole.origin or study.whole.problem).terms.table
-    table = changed(table, smooth=smooth, keep=sorted({*table.keep, *positions}))
+    table = changed(table, smooth=smooth, keep=with_ancestors({*table.keep, *positions}, table.parents))
     first, others, targets = _select_controls(study, table, positions)
     problem = first.plain.problem
     target = int(np.argmax(problem.terms.positions == min(positions)))
@@ -40,7 +43,7 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     try:
         covariance, df = robust_covariance(problem.family, fit.linear_predictor(), targets, controls)
     except Confounded:
-        names = dict.fromkeys(table.names[at] for other in others[: len(targets)] for at in _sizes_by_position(other))
+        names = dict.fromkeys(table.names[at] for other in others[: len(targets)] for at in columns_in(other))
         raise InputError(
             f"Other columns determine {name!r}, so its effect cannot be told from theirs. Exclude the ones that "
             f"restate it; its predictors are {listed(list(names))}."
@@ -56,6 +59,9 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     found["p_value"] = 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes))
     adjusted_for = tuple(other.name for other in model.terms if other.name != name)
     notes = [*study.table.notes, *notes_on_dependence(first), *study.family.notes]
+    own, products = set(problem.terms.positions_of(target)), ({p.position for p in c.parts} for c in model.columns)
+    if partners := [table.names[at] for at in sorted({at for parts in products if own < parts for at in parts - own})]:
+        notes.append(f"Its effect depends on {listed(partners)}. This is the average effect.")
     if fit.separating is not None or first.plain.fit.separating is not None or not fit.converged:
         notes.append("The final fit separates the data or did not converge, so this interval is not reliable.")
     return name, found | ratios(model, values), adjusted_for, notes
@@ -76,8 +82,11 @@ def _select_controls(
                 f"{name!r} is constant, or strata, its own or kept columns determine it: it has no effect to find."
             )
         targets = np.array(problem.design.single.block(slice(None), columns))
-        jobs = _auxiliary_jobs(changed(searched.without(positions), unfilled=None), first, targets)
+        jobs = _auxiliary_jobs(_controls_in(as_asked(searched), positions), first, targets)
         others = study.each("Selecting controls", lambda job: study.select(*job), jobs)
+        lacking = [own for other in others for own in selected_products(other) if position_of(searched, own) is None]
+        if table is not (table := with_products(table, lacking, are_found=True)):
+            continue  # the final fit needs the pairs that only the others found
         if table.unfilled is None:
             return first, others, targets
         rows = complete_rows(table, {at for result in (first, *others) for at in columns_in(result)})
@@ -86,10 +95,27 @@ def _select_controls(
         table = table.take(rows)
 
 
-def _positions_of(study: Study, term: str | int) -> list[int]:
+def _controls_in(table: Table, positions: list[int]) -> Table:
+    """Without the term, which if it is a pair must not be found again."""
+    own, pairing = {frozenset(table.products[at]) for at in positions if at in table.products}, table.pairing
+    pairing = pairing and pairing._replace(barred=pairing.barred | own)
+    return changed(table.without(positions), unfilled=None, pairing=pairing)
+
+
+def _with_term(study: Study, term: str | int) -> tuple[Table, list[int]]:
+    """The table, with the term if that is a new pair; and the term's positions."""
+    table = as_asked((study.whole.origin or study.whole.problem).terms.table)
+    if not isinstance(term, str) or len(parts := parts_named(term, Finder(table.names)) or ()) < 2:
+        return table, _positions_of(study, table, term)
+    for position in set(parts) - {*table.number_positions.tolist(), *table.factors}:
+        raise InputError(f"{term!r} needs {table.names[position]!r}, which is excluded, absorbed or left out.")
+    table = with_products(table, [parts])
+    return table, [at for at, own in table.products.items() if set(own) == set(parts)]
+
+
+def _positions_of(study: Study, table: Table, term: str | int) -> list[int]:
     """The input columns of the term: those of its whole group, if it is in one."""
     terms = (study.whole.origin or study.whole.problem).terms
-    table = terms.table
     labels = table.groups or ()
     grouped = [at for at, label in enumerate(labels) if label is not None and term in (str(label), f"group {label}")]
     meant = set(grouped[:1]) or Finder(table.names).many("term", [term])[0]
@@ -99,11 +125,8 @@ def _positions_of(study: Study, term: str | int) -> list[int]:
     if position in table.smooth and not (isinstance(study.options.smooth, str) and study.options.smooth == "all"):
         raise InputError(f"An effect is one slope, so {term!r} cannot be smooth. Take it out of smooth.")
     present = terms.atom_positions[terms.atom_positions >= 0].tolist()
-    if (
-        labels
-        and labels[position] is not None
-        and (members := [at for at in present if labels[at] == labels[position]])
-    ):
+    label = labels[position] if position < len(labels) else None
+    if label is not None and (members := [at for at in present if at < len(labels) and labels[at] == label]):
         return members
     if position not in present:
         raise InputError(f"{term!r} is excluded, or was left out of the selection. {' '.join(table.notes)}".strip())
@@ -131,9 +154,14 @@ def _as_one(rows: Rows) -> list[Grouping]:
     return [Grouping("strata", as_labels(rows.stratum))] if rows.strata else []
 
 
-def _sizes_by_position(result: SearchResult) -> dict[int, int]:
-    problem = result.problem
-    return {int(problem.terms.positions[term]): size for term, size in Layout(problem, result.fit).sizes.items()}
+def _sizes_by_position(result: SearchResult, table: Table) -> Iterator[tuple[int, int]]:
+    """By those of another table, which may have found its pairs in another order."""
+    terms = result.problem.terms
+    for term, size in Layout(result.problem, result.fit).sizes.items():
+        own = int(terms.positions[term])
+        position = position_of(table, terms.table.products[own]) if own in terms.table.products else own
+        if position is not None:
+            yield position, size
 
 
 def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, Ints]:
@@ -142,7 +170,7 @@ def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, In
     wanted = np.zeros(problem.terms.count, np.int64)
     for term, size in first.fit.model:
         wanted[term] = size
-    for position, size in (pair for result in others for pair in _sizes_by_position(result).items()):
+    for position, size in (pair for result in others for pair in _sizes_by_position(result, problem.terms.table)):
         term = int(np.argmax(problem.terms.positions == position))
         is_curve = problem.terms.nested is not None and problem.terms.nested[term]
         width = problem.design.starts[term + 1] - problem.design.starts[term]

@@ -72,7 +72,7 @@ def _try_fold(study: Study, fold: Fold) -> _Fold:
     model = Layout(problem, fit).model()
     if training.rows.are_dependent:
         bare = Options.of({"max_terms": 0, "criterion": "bic"})
-        empty = study.select(changed(training, keep=(), penalty_factor=None), options=bare).plain
+        empty = study.select(changed(training, keep=(), penalty_factor=None, pairing=None), options=bare).plain
         alone = whole.from_model(on_table(Layout(*empty[:2]).model(), study.table, Counter()))
     else:
         constant = problem.base.basis[: problem.family.has_intercept]

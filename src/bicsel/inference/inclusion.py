@@ -11,6 +11,7 @@ from bicsel.inference.calibration import CheckedRuns, corrections
 from bicsel.inference.candidates import names_in, ranked, scored_models
 from bicsel.inference.pool import Tail, delegate_tail, take_in_likely
 from bicsel.inference.refit_sampler import RefitSampler
+from bicsel.inference.window import windowed
 from bicsel.inference.workspace import Workspace
 from bicsel.kernels.sampler import sample
 from bicsel.options.options import Options
@@ -47,10 +48,17 @@ def inclusion(result: SearchResult, options: Options, seed: int = 0, steps: int 
             # More steps ask for more accuracy, which the delegates would otherwise limit.
             columns = EFFORT.pool_columns * math.sqrt(max((steps or 0) / (2 * usual), 1))
             gains = take_in_likely(space, space.winner, int(columns))
-            _scout(space, random, watch)
+            if problem.hierarchy is None:
+                _scout(space, random, watch)
             tail = delegate_tail(space, gains, random)
             passes = max(mode.passes, 2) if space.quadratic.is_exact else 8 if space.complete else 3
-            posterior = _sample(space, tail, steps or usual * passes, random, watch)
+            if problem.hierarchy is None:
+                posterior = _sample(space, tail, steps or usual * passes, random, watch)
+            else:
+                visits = steps or usual * (2 if _refits_are_quick(space) or space.quadratic.is_exact else 0.25)
+                posterior = Posterior(
+                    *windowed(space, tail.discounts(space), int(visits) // EFFORT.window_steps, watch)
+                )
     better = _better_than_winner(space, posterior.models) if mode is result and not problem.family.holds_noise else ""
     shares, errors = np.zeros((2, problem.terms.count))
     shares[space.quadratic.terms], errors[space.quadratic.terms] = posterior.shares.clip(0, 1), posterior.errors

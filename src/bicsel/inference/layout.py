@@ -6,13 +6,15 @@ import numpy as np
 
 from bicsel.covariance import Whitened
 from bicsel.covariance.jackknife import block_meat
+from bicsel.data import Table
 from bicsel.engine import Fit, Problem, inverse_root
 from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.inference.dependence import class_effects, level_effects
 from bicsel.inference.strata import strata_of
 from bicsel.model.record import FittedModel, LevelEffects, Term, Uncertainty
+from bicsel.model.uncentred import uncentring
 from bicsel.support import Floats
-from bicsel.terms.recipe import Column
+from bicsel.terms.recipe import column_at
 
 
 class Layout:
@@ -113,6 +115,7 @@ class Layout:
         root, coef, cutpoints = self._mapped(root), self.in_units(fit.base_coef, fit.coef), ((), ())
         if (found := self._cutpoints(fit, coef, True)) is not None:
             values, variances, slopes = found
+            slopes = slopes - uncentring(self.model().terms)[0, 1:] if self.problem.terms.table.products else slopes
             variances = variances / family.efficiency if inflation is not None else variances
             errors = np.hypot.reduce(np.c_[np.sqrt(variances), slopes @ root[1:]], axis=1)
             errors[:] = np.nan if family.rows.are_dependent else errors  # the effects share in their variance
@@ -172,8 +175,10 @@ class Layout:
             own = strata_of(table.rows, family.independent.baseline_hazards(self._with_effects(fit)))
         if (trials := table.response.trials) is not None:
             own["trials"] = "" if trials.index_in_source is None else trials.name
+        if table.derived:
+            own |= _derived_for(terms, table)
         return FittedModel(
-            family.name, table.response.y.name, intercept, tuple(terms), len(table.names), table.named, family.labels,
+            family.name, table.response.y.name, intercept, tuple(terms), table.width, table.named, family.labels,
             table.rows.offset is not None, table.rows.offset_name, effects=self.effects,
             hidden_variance=self.hidden_variance, **own,
         )  # fmt: skip
@@ -191,9 +196,21 @@ class Layout:
             own = slice(at, at := at + int(starts[index + 1] - starts[index]))
             fields: dict[str, Any] = {"coef": tuple(coef[own].ravel().tolist()), "means": tuple(means[own].tolist())}
             fields |= expansion.recipe(index, len(coef[own]))
-            is_filled = table.unfilled is None or table.gaps_at(position).any()
-            date, fill = position in table.dates, table.fills.get(position) if is_filled else None
-            columns.append(Column(table.names[position], position, date=date, fill=fill, **fields))
+            columns.append(column_at(table, position, **fields))
         return Term(
             terms.name(term), terms.shape(term, len(coef)), df * coef.shape[1], bool(terms.kept[term]), tuple(columns)
         )
+
+
+def _derived_for(terms: list[Term], table: Table) -> dict[str, Any]:
+    """Those fields of a model: the expressions that new data calls for, and where their columns were."""
+    rows, trials = table.rows, table.response.trials
+    names = [each.name for term in terms for column in term.columns for each in column.inputs]
+    names += [
+        rows.offset_name or "",
+        trials.name if trials else "",
+        *(each.name for each in (*rows.strata, *rows.groupings)),
+    ]
+    derived = {name: table.derived[name] for name in names if name in table.derived}
+    used = {name for expression in derived.values() for name in expression.columns}
+    return {"derived": derived, "origins": {name: at for at, name in enumerate(table.names) if name in used}}

@@ -8,6 +8,7 @@ from bicsel.inference.dependence import notes_on_dependence
 from bicsel.model.record import Noise
 from bicsel.options.options import Options
 from bicsel.search.complete_rows import columns_in
+from bicsel.search.pairs.rivals import curved
 from bicsel.search.result import SearchResult
 from bicsel.support import counted, listed, row_name
 
@@ -19,6 +20,7 @@ def notes_on(result: SearchResult, options: Options, noise: Noise) -> Iterator[s
     yield from _on_wild_cells(noise)
     yield from result.problem.family.notes
     yield from _on_left_out(result)
+    yield from _on_pairs(result)
     yield from _on_ranks(result)
     yield from result.scoring.sample.notes
     yield from _on_fit(result)
@@ -53,19 +55,32 @@ def _on_wild_cells(noise: Noise) -> Iterator[str]:
 
 
 def _on_left_out(result: SearchResult) -> Iterator[str]:
-    problem = result.problem
-    if len(problem.constant):
+    problem, table = result.problem, result.problem.terms.table
+    constant, explained = (  # of the user's own terms
+        terms[problem.terms.positions[terms] < len(table.names) - table.found_pairs]
+        for terms in (problem.constant, problem.explained)
+    )
+    if len(constant):
         where = " within each stratum" * bool(problem.family.rows.strata)
-        yield f"Left out as constant{where}: {_named(result, problem.constant)}."
-    if len(problem.explained):
+        yield f"Left out as constant{where}: {_named(result, constant)}."
+    if len(explained):
         causes = "absorbed factors or kept terms" if problem.family.absorbed_df else "kept terms"
-        yield f"Left out because the {causes} determine them: {_named(result, problem.explained)}."
+        yield f"Left out because the {causes} determine them: {_named(result, explained)}."
     selected = set(result.fit.quadratic.terms.tolist())
     for term in sorted(selected & problem.aliases.keys()):
         aliases = _named(result, problem.aliases[term])
         yield f"{_named(result, [term])} has aliases, which fit exactly as well: {aliases}."
     if others := [copy for term, copies in problem.aliases.items() if term not in selected for copy in copies]:
         yield f"Left out as aliases of earlier columns: {_named(result, others)}."
+
+
+def _on_pairs(result: SearchResult) -> Iterator[str]:
+    table = result.problem.terms.table
+    if table.found_curves and (names := [table.names[at] for at in sorted(curved(result) & {*table.found_curves})]):
+        yield f"Gave a curve to {listed(names)}. With a straight line, a pair could stand in for the bend."
+    if table.unevenness and result.scoring.criterion.calibrates:
+        names = [table.names[at] for at in sorted(table.unevenness)]
+        yield f"The noise is larger at the extremes of {listed(names)}, so a pair with such a column had to gain more."
 
 
 def _on_ranks(result: SearchResult) -> Iterator[str]:

@@ -41,7 +41,7 @@ def record_of(result: SearchResult, options: Options) -> Record:
         stop_reason=result.stop_reason,
         rows_read=table.rows.read,
         rows_used=problem.design.rows + agreeing,
-        candidate_terms=scoring.sample.p,
+        candidate_terms=scoring.sample.candidates,
         dispersion=(1.0 if inflation is None else float(inflation.mean())) if is_free else None,
         aliases={
             terms.name(t): tuple(map(terms.name, problem.aliases[t])) for t in layout.sizes if t in problem.aliases

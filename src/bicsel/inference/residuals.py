@@ -1,5 +1,7 @@
 """The selected model beside its training rows."""
 
+import math
+
 import numpy as np
 
 from bicsel.families.derivatives import Derivatives
@@ -7,6 +9,7 @@ from bicsel.model.prediction import on_table
 from bicsel.model.record import FittedModel
 from bicsel.search.result import SearchResult
 from bicsel.support import Columns, Floats, require_choice
+from bicsel.terms.recipe import Column
 
 
 def residuals_by_row(result: SearchResult, model: FittedModel, kind: str) -> Floats:
@@ -41,9 +44,11 @@ def residuals(result: SearchResult, model: FittedModel) -> Columns:
 
 def spreads(result: SearchResult, model: FittedModel) -> Floats:
     """By coefficient: a numeric column's standard deviation, which puts its effect on a scale with the others."""
-    average, table, found = result.problem.family.average, result.problem.terms.table, np.ones(len(model.columns))
-    for at, column in enumerate(model.columns):
-        if column.levels is None:
-            values = table.numbers_at(column.position)
-            found[at] = average((values - average(values)) ** 2) ** 0.5
-    return np.repeat(found, [len(column.coef) for column in model.columns])
+    average, table = result.problem.family.average, result.problem.terms.table
+
+    def deviation(column: Column) -> float:
+        values = table.numbers_at(column.position)
+        return average((values - average(values)) ** 2) ** 0.5
+
+    found = [math.prod(deviation(each) for each in own.inputs if each.levels is None) for own in model.columns]
+    return np.repeat(np.array(found, float), [len(column.coef) for column in model.columns])

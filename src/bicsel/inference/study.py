@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from bicsel.data import Table
+from bicsel.data.products import as_asked
 from bicsel.errors import InputError
 from bicsel.options.options import Options
 from bicsel.search.result import SearchResult
@@ -23,11 +24,8 @@ class Study:
     def __init__(self, table: Table, options: Options) -> None:
         with parallel.using(options.threads), Watch(options.progress, options.time_limit) as watch:
             self.whole = run(pose(table, options.family_name, options), options, watch)
-        self.options, self.table, self.family = (
-            options,
-            self.whole.problem.terms.table,
-            self.whole.problem.family.independent,
-        )
+        self.options, self.family = options, self.whole.problem.family.independent
+        self.table = as_asked(self.whole.problem.terms.table)
 
     def select(
         self, table: Table, family_name: str | None = None, looks: bool = False, options: Options | None = None

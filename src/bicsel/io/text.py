@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bicsel.errors import InputError
-from bicsel.io.vectors import Labels, Vector
+from bicsel.io.vectors import Labels, Vector, as_labels, as_text
 from bicsel.support import row_name
 
 # Missing among numbers and dates, in any case. Among words they are labels like any other.
@@ -17,6 +17,7 @@ _EMPTY_IT = "Correct the cell, or leave it empty."
 _FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
 _FRACTION_OR_DATE = re.compile(r"\d[.,]\d+$|\d[-/ ]\w+[-/ ]\d|\d, \d{4}$").search
 _MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
+_NUMBER = re.compile(r"-?\d+(\.\d+)?").fullmatch
 
 
 def without_marks(labels: Labels) -> Labels:
@@ -44,6 +45,35 @@ def _has_stray_cell(labels: Labels) -> bool:
     """Whether all but a rare cell are whole numbers, so that it is more likely a slip than a level."""
     is_word = np.array([*(not level.lstrip("-").isdecimal() for level in labels.levels), False])
     return 0 < int(is_word[labels.codes].sum()) <= max(1, len(labels.codes) // 100)
+
+
+def as_factor(vector: Vector) -> Labels:
+    """With text for levels. Those that all spell numbers are in the numbers' order."""
+    labels = as_text(as_labels(vector))
+    filled = without_marks(labels)
+    if not labels.declared and filled.levels and all(map(_NUMBER, filled.levels)):
+        order = sorted(range(len(filled.levels)), key=lambda level: float(filled.levels[level]))
+        return Labels(np.append(np.argsort(order), -1)[filled.codes], [filled.levels[at] for at in order], True)
+    return labels
+
+
+def as_times(values: Vector, title: str) -> np.ndarray:
+    """Numbers or dates; or for labels that have an order, their places in it."""
+    if not isinstance(values, Labels):
+        return values
+    read = interpret(Labels(values.codes, as_text(values).levels), title)
+    if isinstance(read, Labels) and not values.declared and not _sort_as_time(values.levels):
+        raise InputError(
+            f"{title} holds text such as {values.levels[0]!r}, whose order in time is not known. "
+            "Give numbers, dates or an ordered categorical."
+        )
+    return np.where(values.codes < 0, np.nan, values.codes) if isinstance(read, Labels) else read
+
+
+def _sort_as_time(levels: list[str]) -> bool:
+    """Whether all start with a year and differ only in their digits, as "2019Q3" does."""
+    patterns = {"".join("0" if sign.isdecimal() else sign for sign in level) for level in levels}
+    return len(patterns) == 1 and patterns.pop().startswith("0000")
 
 
 def require_numbers(vector: Vector, name: str) -> np.ndarray:

@@ -2,13 +2,14 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from bicsel.data import Table, find_variable
 from bicsel.errors import InputError, PredictionWarning
+from bicsel.formulas import DerivedSource
 from bicsel.io.names import Finder, suggestion
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
@@ -66,7 +67,7 @@ def on_table(model: FittedModel, table: Table, unseen: Counter[str] | None = Non
     """The linear predictor of a table's rows, without the offset or cutpoints. See `Factor.expand` for `unseen`."""
     eta = _constant(model, table.rows.count)
     for column in model.columns:
-        eta += model.times(expand(column, table.column(column.position), unseen), column)
+        eta += model.times(expand(column, [table.column(each.position) for each in column.inputs], unseen), column)
     eta, variances = with_effects(model, eta, in_rows(model, table.rows), unseen)
     return eta if model.cutpoints else _averaged(model, eta, variances)
 
@@ -80,25 +81,35 @@ def contributions(model: FittedModel, X: Any) -> Floats:
     return parts
 
 
-def expand(column: Column, values: Any, unseen: Counter[str] | None = None) -> Floats:
-    """Rows by coefficients: what `column.coef` multiplies."""
-    return kind_of(column).expand(column, as_vector(values, f"Column {column.name!r}"), unseen)
+def expand(column: Column, inputs: Sequence[Any], unseen: Counter[str] | None = None) -> Floats:
+    """Rows by coefficients: what `column.coef` multiplies, given the values of each of `column.inputs`."""
+    vectors: Any = [as_vector(own, f"Column {each.name!r}") for each, own in zip(column.inputs, inputs, strict=True)]
+    return kind_of(column).expand(column, vectors if column.parts else vectors[0], unseen)
 
 
 def expansions(model: FittedModel, source: Source) -> Iterator[tuple[int, Column, Floats]]:
-    columns = [(index, column) for index, term in enumerate(model.terms) for column in term.columns]
-    places = _places(model, source, model.columns)
-    for (term, column), place in zip(columns, places, strict=True):
-        yield term, column, expand(column, source.column(place))
+    inputs = model.inputs
+    places = dict(zip((each.name for each in inputs), _places(model, source, inputs), strict=True))
+    for index, term in enumerate(model.terms):
+        for column in term.columns:
+            yield index, column, expand(column, [source.column(places[each.name]) for each in column.inputs])
 
 
 def as_rows(model: FittedModel, X: Any) -> Source:
+    """With any columns that a formula works out."""
+    source = _as_source(model, X)
+    if model.derived and not source.named:
+        raise InputError(f"The model works out {listed(list(model.derived))}, and so needs a frame with named columns.")
+    return DerivedSource(source, model.derived) if model.derived else source
+
+
+def _as_source(model: FittedModel, X: Any) -> Source:
     if model.width > 1 and getattr(X, "ndim", None) == 1 and hasattr(X, "to_dict"):
         return as_source(X.to_dict())  # one row of a pandas frame
     if model.width > 1 and isinstance(X, np.ndarray | list | tuple) and len(X) and np.isscalar(X[0]):
         return as_source([X])
-    named: list[Any] = [*model.columns, *model.effects, *model.strata]
-    return as_source(X, [each.name for each in named] + [model.trials or ""])
+    named: list[Any] = [*model.inputs, *model.effects, *model.strata]
+    return as_source(X, [each.name for each in named] + [model.trials or "", *model.origins])
 
 
 def _places(model: FittedModel, source: Source, columns: list[Column]) -> list[int]:

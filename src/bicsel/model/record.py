@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from bicsel.families import FAMILIES, family_named
+from bicsel.formulas import Expression
 from bicsel.support import Floats
 from bicsel.terms import kind_of
 from bicsel.terms.base import Shape
@@ -78,6 +79,8 @@ class FittedModel(Struct, frozen=True):
     baselines: tuple[Baseline, ...] = ()  # by stratum, in place of `baseline`
     law: dict[str, float] = {}  # of a new response about its prediction
     residual_quantiles: tuple[float, ...] = ()  # where the noise had another law than the family's
+    derived: dict[str, Expression] = {}  # by name: the columns that a formula works out from others
+    origins: dict[str, int] = {}  # the positions of those others
 
     @property
     def kind(self) -> "type[Family]":
@@ -113,6 +116,18 @@ class FittedModel(Struct, frozen=True):
     def columns(self) -> list[Column]:
         return [column for term in self.terms for column in term.columns]
 
+    @property
+    def inputs(self) -> list[Column]:
+        """The columns whose values it needs, once each: a product's parts in place of the product."""
+        return list({each.name: each for column in self.columns for each in column.inputs}.values())
+
+    @property
+    def support(self) -> list[int]:
+        """The positions of the input's own columns behind the terms."""
+        own = {each.position for each in self.inputs if each.name not in self.derived}
+        names = (name for each in self.inputs if each.name in self.derived for name in self.derived[each.name].columns)
+        return sorted(own | {self.origins[name] for name in names if name in self.origins})
+
 
 class Uncertainty(Struct, frozen=True):
     """The unpenalized fit of the selected terms: the intercepts first, then each column's coefficients in order."""
@@ -121,7 +136,7 @@ class Uncertainty(Struct, frozen=True):
     covariance: tuple[tuple[float, ...], ...]  # it ignores the selection
     residual_df: float | None  # None where intervals are normal rather than t
     cutpoints: tuple[float, ...] = ()
-    cutpoint_errors: tuple[float, ...] = ()
+    cutpoint_errors: tuple[float, ...] = ()  # of those that go with products that are not centred
 
 
 class WildCell(Struct, frozen=True):

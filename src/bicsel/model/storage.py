@@ -9,6 +9,7 @@ import msgspec
 
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES
+from bicsel.formulas.expressions import is_sound
 from bicsel.model.record import FittedModel, Record
 from bicsel.support import StrPath, read_bytes, replacing
 from bicsel.terms import kind_of
@@ -36,7 +37,8 @@ def save(record: Record, path: StrPath) -> None:
     # A reader of version 1 would refuse the later families as damaged, and pass over the rest and predict wrongly.
     model = record.model
     is_later = model.effects or model.hidden_variance or model.strata or model.trials is not None
-    version = 2 if is_later or model.family not in _FIRST_FAMILIES else 1
+    has_formula = model.derived or any(column.parts for column in model.columns)
+    version = 2 if is_later or has_formula or model.family not in _FIRST_FAMILIES else 1
     content = msgspec.to_builtins(ModelFile("bicsel-model", version, record), enc_hook=_from_numpy)
     with replacing(path) as temporary:
         temporary.write_bytes(msgspec.json.format(msgspec.json.encode(json_safe(content)), indent=1) + b"\n")
@@ -46,7 +48,7 @@ def read_record(path: StrPath) -> Record:
     content = read_bytes(path)
     try:
         heading = msgspec.json.decode(content, type=Heading)
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         if b"bicsel-model" in content[:100]:
             raise _damaged(path, error) from None
         raise InputError(f"{path} is not a bicsel model file. Write one with --save or Selection.save.") from None
@@ -57,7 +59,7 @@ def read_record(path: StrPath) -> Record:
         )
     try:
         record = msgspec.json.decode(content, type=ModelFile, strict=False).record  # not strict, to read "inf"
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _damaged(path, error) from None
     for fault in _faults(record):
         raise _damaged(path, fault)
@@ -124,8 +126,10 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
         yield "the intercepts or cutpoints do not match the classes"
     if not (_ascends(model.cutpoints) and _ascends(model.residual_quantiles)):
         yield "the cutpoints or quantiles do not rise"
-    if not all(0 <= (each.position or 0) < model.width for each in model.strata):
+    if not all(0 <= (each.position or 0) < model.width or each.name in model.derived for each in model.strata):
         yield "a stratum has a position outside the data"
+    for name in (name for name, expression in model.derived.items() if not is_sound(expression)):
+        yield f"{name!r} is worked out by a function that is not listed, or lacks its arguments"
     if not all(term.columns for term in model.terms):
         yield "a term has no column"
     for effects in model.effects:
@@ -145,7 +149,7 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
 
 
 def _column_faults(column: Column, model: FittedModel) -> Iterator[str]:
-    if not 0 <= column.position < model.width:
+    if not all(0 <= each.position < model.width or each.name in model.derived for each in column.inputs):
         yield "has a position outside the data"
     yield from kind_of(column).faults(column)
     if {len(column.coef) / model.predictors, len(column.means)} != {len(kind_of(column).coefficient_names(column))}:

@@ -35,6 +35,7 @@ class Options:
     exclude: Any = option(None, "columns", "Columns to leave out.")
     categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
     smooth: Any = option(None, "columns", "Columns that may act through a curve, or 'all'.")
+    interactions: Any = option(None, "columns", "Columns whose pairs with any other are candidates too, or 'all'.")
     groups: Any = option(None, "per-column", "A label per column; columns with one label enter and leave together.")
     weights: Any = option(None, "column", "Relative row weights; scaling them changes nothing.")
     counts: Any = option(None, "column", "How many times each row was observed.")
@@ -138,6 +139,11 @@ class Options:
                 raise InputError(f"refit=False has no effect with method {method!r}, whose fits are unpenalized.")
             if isinstance(criterion, CV):
                 raise InputError(f"Criterion 'cv' needs a penalized path, not method {method!r}; try 'lasso'.")
+        elif self.interactions is not None:
+            raise InputError(
+                "interactions needs a subset search, under a criterion other than 'cv'. A path takes the pairs that a "
+                "formula lists, as in 'y ~ (a + b + c)**2'."
+            )
         if self.spline_size == "chosen" and (isinstance(method, Penalty) or self.spline_order == 1):
             raise InputError("spline_size='chosen' needs a subset search and a spline_order of at least 2.")
         if isinstance(criterion, GCV) and criterion.trace and self.refits:
@@ -146,14 +152,11 @@ class Options:
             raise InputError("seed has no effect here: only criterion 'cv' draws random numbers.")
         if self.screened_from is not None and not criterion.counts_candidates:
             raise InputError(f"screened_from has no effect on criterion {criterion.name!r}, which ignores p.")
-        if self.smooth is None:
-            for name in ("spline_order", "knots", "knot_placing", "spline_size"):
-                if getattr(self, name) is not None:
-                    raise InputError(f"{name} has no effect without smooth.")
 
 
 DEFAULTS = {item.name: item.default for item in fields(Options)}
 NAMES = tuple(DEFAULTS)
+ABOUT_SPLINES = ("spline_order", "knots", "knot_placing", "spline_size")
 _CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
 _COUNTS: dict[str, tuple[int, ...]] = {"max_terms": (0,), "screened_from": (1,), "threads": (1,), "seed": (0,)}
 _COUNTS |= {"spline_order": (1, 6), "knots": (0, 100)}

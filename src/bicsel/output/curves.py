@@ -9,6 +9,7 @@ from bicsel.errors import InputError
 from bicsel.model.intervals import refit_intervals
 from bicsel.model.prediction import expand
 from bicsel.model.record import Record
+from bicsel.output.pairs import pair_curves
 from bicsel.support import Columns, Floats, listed, require_count
 from bicsel.terms.recipe import Column
 
@@ -16,9 +17,11 @@ from bicsel.terms.recipe import Column
 def curve(record: Record, term: str, values: Floats | None, points: Any = 100, level: float = 0.95) -> Columns:
     """`values` are the term's numbers in the training rows, where they are at hand."""
     column, first = column_of(record, term)
+    if column.parts:
+        return pair_curves(record, column, points, level)
     grid = _grid(column, values, int(points)) if isinstance(points, Integral) else np.atleast_1d(points)
     model, table = record.model, {"x": grid}
-    centred = np.kron(expand(column, grid) - column.means, np.eye(model.predictors))
+    centred = np.kron(expand(column, [grid]) - column.means, np.eye(model.predictors))
     if model.intercepts and model.labels:
         table = {"x": np.repeat(grid, model.predictors), "class": [*map(str, model.labels[1:])] * len(grid)}
     mixes = np.zeros((len(centred), model.predictors + sum(len(other.coef) for other in model.columns)))

@@ -4,11 +4,14 @@ import numpy as np
 
 from bicsel.model.intervals import HIGH, LOW, STD_ERROR, cutpoint_intervals, ratios, refit_intervals
 from bicsel.model.record import Record
+from bicsel.model.uncentred import uncentred
 from bicsel.output.frames import rows_of
 from bicsel.support import Columns
 
 
-def tidy(record: Record, level: float = 0.95) -> Columns:
+def tidy(record: Record, level: float = 0.95, centred: bool = False) -> Columns:
+    """If `centred`, a parent's coefficient is its effect at the mean of its partners, and not where they are 0."""
+    record = record if centred else uncentred(record)
     model = record.model
     constants = zip(model.by_class(["(intercept)"]), model.intercepts or [model.intercept], strict=True)
     rows = [(name, "", "", True, value) for name, value in constants]

@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record, Term
+from bicsel.model.uncentred import uncentred
 from bicsel.output.dependence import dependence_in_words
 from bicsel.support import counted, printable
 
 WIDTH = 100
 MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
 MOST_CLASSES = 7  # that get a column, or cutpoints that get a row
+ABOUT_PARENTS = "In a pair, each column's own coefficient is its effect where the other is 0 or at its first level."
 
 
 class Summary(str):
@@ -26,7 +28,7 @@ class Summary(str):
 
 
 def summarize(record: Record, notes: bool = True) -> Summary:
-    lines = [*_heading(record), "", *_table(record), "", *_verdict(record)]
+    lines = [*_heading(record), "", *_table(uncentred(record)), "", *_verdict(record)]
     if notes and record.notes:
         lines += ["", "Notes", *(line for note in record.notes for line in _wrapped("  - ", note))]
     return Summary("\n".join(map(printable, lines)))
@@ -91,7 +93,7 @@ def _table(record: Record) -> Iterator[str]:
         head, coef = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)], model.coef_of(term)
         values = ([value for _, value in coef[at : at + count]] for at in range(0, len(coef), count))
         details = [["  " + name, "", "", *cells(own)] for name, own in zip(term.names, values, strict=True)]
-        if term.shape == "linear":
+        if term.shape == "linear" or (term.shape == "interaction" and term.names == [term.name]):
             rows.append(head + details[0][3:])
         else:
             rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
@@ -107,9 +109,11 @@ def _table(record: Record) -> Iterator[str]:
             " the other classes and" * (count > MOST_CLASSES),
         )
         yield f"  Each column has a class's {kind} against {model.labels[0]!r}. tidy() has{more} odds ratios."
+    if any(term.shape == "interaction" for term in model.terms):
+        yield f"  {ABOUT_PARENTS}"
     if len(model.terms) > MOST_ROWS:
         yield f"  ... and {len(model.terms) - MOST_ROWS:,} more terms. Every coefficient is in coef, tidy() and --json."
-    elif brief and any(term.shape in ("factor", "group") for term in model.terms):
+    elif brief and any(term.shape in ("factor", "group", "interaction") for term in model.terms):
         yield "  Each level's coefficient is in coef, tidy() and --json."
 
 

@@ -16,10 +16,15 @@ ROUNDING = 1e-28  # a residual whose square is this share of the numbers that ma
 class Sample(NamedTuple):
     n: float
     m: float  # n less the base model's rank, in each linear predictor
-    p: int
+    p: int  # the candidates, less any that have parents
     room: int  # the df that would fit any response
     overstatement: float  # how many times the deviance overstates the evidence
     notes: tuple[str, ...]
+    dependents: int = 0  # the candidates that have parents
+
+    @property
+    def candidates(self) -> int:
+        return self.p + self.dependents
 
 
 class Limits(NamedTuple):
@@ -29,13 +34,16 @@ class Limits(NamedTuple):
 
 
 def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None) -> Sample:
-    family, p = problem.family, len(problem.candidates)
+    family, hierarchy = problem.family, problem.hierarchy
+    p, dependents = (hierarchy.variables, hierarchy.dependents) if hierarchy else (len(problem.candidates), 0)
     design, predictors = problem.design.single, problem.design.predictors
     enough = problem.width // predictors + problem.base.df
     if screened_from is not None and screened_from < p:
         raise InputError(f"screened_from is {screened_from:,}, but the data has {p:,} candidate terms.")
     rows, share, notes = math.ceil(family.total), 1.0, []
-    if p > 1 and not family.absorbed_df:  # one term cannot overfit by being chosen, however few distinct rows there are
+    if (
+        p + dependents > 1 and not family.absorbed_df
+    ):  # one term cannot overfit by being chosen, however few distinct rows there are
         columns = design.columns_of(problem.candidates)
         if len(problem.base.columns):
             columns = np.concatenate([columns, problem.base.columns])
@@ -54,7 +62,7 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
     if criterion.calibrates and not (family.has_scale or family.can_saturate):
         share *= max(1 - absorbed, 0.1)  # a level's own estimate overstates the rest, twofold in pairs (Andersen)
     m = (n * (1 - absorbed) - problem.base.rank) * predictors
-    return Sample(n, m, screened_from or p, room * predictors, 1 / share, tuple(notes))
+    return Sample(n, m, screened_from or p, room * predictors, 1 / share, tuple(notes), dependents)
 
 
 def _are_copies(problem: Problem, columns: Ints, distinct: int) -> bool:

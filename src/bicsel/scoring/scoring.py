@@ -13,6 +13,7 @@ from bicsel.kernels import scores
 from bicsel.kernels.scores import BY_DF, BY_TERMS, FLOOR, GIANT_DF, GIANT_LEFT, NOISE, score, score_models
 from bicsel.scoring.charges import calibrated_charges, plain_charges
 from bicsel.scoring.giants import giants_in
+from bicsel.scoring.prior import HierarchicalPrior
 from bicsel.scoring.sample import Limits, Sample, limits_of, rounding_error, sample_of
 from bicsel.support import Floats, Ints, changed
 
@@ -30,6 +31,7 @@ class Scoring:
     charges: Floats | None  # by column of the design; None if every term is one column and free
     is_charged: bool  # whether those stand in place of the price per df
     price: float  # about what a first term must gain
+    prior: HierarchicalPrior | None  # where terms have parents; the rule then has no charge by terms
     refinements: int = 0
 
     @classmethod
@@ -47,8 +49,10 @@ class Scoring:
         elif problem.design.width > problem.terms.count:
             charges = plain_charges(problem)
         rule[0, NOISE], rule[0, scores.COLUMN_CHARGE] = noise_charge, math.log(sample.n) if is_charged else 1e300
-        price = criterion.price(sample.n, sample.p) + 2 * criterion.multiplicity * math.log(max(sample.p, 1))
-        return cls(problem, criterion, sample, limits, rule, charges, is_charged, price)
+        price = criterion.price(sample.n, sample.candidates) + 2 * criterion.multiplicity * math.log(max(sample.p, 1))
+        if (prior := HierarchicalPrior.of(problem, criterion, sample.p, price)) is not None:
+            rule[BY_TERMS, : limits.terms + 1] = 0
+        return cls(problem, criterion, sample, limits, rule, charges, is_charged, price, prior)
 
     def refined_by(self, fit: Fit) -> Self:
         """Another scoring if the fit shows what only a good one can, its rounding or its giant effects; or this one."""
@@ -95,7 +99,7 @@ class Scoring:
     def score(self, quadratic: Quadratic, sizes: Ints, deviance: Floats, df: Ints) -> Floats:
         out = np.empty(len(sizes))
         score_models(self.rule, quadratic.starts, self.charges_of(quadratic), sizes, deviance, df, out)
-        return out
+        return out if self.prior is None else out + self.prior(quadratic.terms, sizes)
 
     def estimate(self, quadratic: Quadratic, sizes: Ints) -> Floats:
         """The models' scores as the quadratic sees them."""
@@ -103,7 +107,10 @@ class Scoring:
 
     def score_fit(self, fit: Fit) -> float:
         charge = 0.0 if self.charges is None else sum(self.charges_in(fit).tolist())
-        return score(self.rule, fit.deviance, fit.df, len(fit.sizes), float(charge))
+        return score(self.rule, fit.deviance, fit.df, len(fit.sizes), float(charge)) + self._prior_of(fit)
+
+    def _prior_of(self, fit: Fit) -> float:
+        return 0.0 if self.prior is None else float(self.prior(fit.quadratic.terms, fit.sizes[None])[0])
 
     def bound(self, deviance: float, df: int, terms: int, charge: float, unknown: int) -> float:
         """The lowest score of a model of at least this size and deviance. `charge` omits `unknown` of its terms."""
@@ -125,7 +132,7 @@ class Scoring:
             deviance = max(deviance, rule[0, scores.LARGE_FLOOR if df > rule[0, scores.LARGE_DF] else FLOOR])
         symbols = {
             "n": n,
-            "p": self.sample.p,
+            "p": self.sample.candidates,
             "k": k,
             "d": df,
             "L": self.fit_measure(deviance, n),
@@ -139,20 +146,27 @@ class Scoring:
             symbols |= {"m": m, "u": u / left, "g": scores.prior_scale(n, m - h, u / left, df - h) if d else n}
         elif self.sample.overstatement != 1:
             symbols["phi"] = self.sample.overstatement
+        prior, surcharge = self._prior_of(fit), self.prior.surcharge(fit.quadratic.terms) if self.prior else 0.0
+        symbols |= {"V": surcharge} if surcharge else {}
         symbols |= {
             "D": df + problem.base.df * problem.design.predictors,
-            "M(k)": rule[BY_TERMS, k] / (2 * self.criterion.multiplicity or 1),
+            "M(k)": (rule[BY_TERMS, k] + prior - surcharge) / (2 * self.criterion.multiplicity or 1),
         }
         if self.is_charged:
             plain = score(rule, deviance, d, k, k * math.log(n)) + (df - k) * math.log(n)
-            symbols["C"] = self.score_fit(fit) - plain
+            symbols["C"] = self.score_fit(fit) - prior - plain
         if rule[0, NOISE]:
             symbols["N"] = rule[0, NOISE]
         return self.criterion.explain({name: float(value) for name, value in symbols.items()})
 
 
 def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits) -> Floats:
-    family, rank, null, p = problem.family, problem.base.df * problem.design.predictors, problem.null_deviance, sample.p
+    family, rank, null, p = (
+        problem.family,
+        problem.base.df * problem.design.predictors,
+        problem.null_deviance,
+        sample.candidates,
+    )
     n, measure = sample.n if criterion.counts_events else family.total, criterion.measure(family.has_scale)
     if family.can_saturate and criterion.calibrates and measure == "plain":
         measure = "likelihood"

@@ -47,7 +47,8 @@ def search_auto(search: SubsetSearch) -> SearchResult:
 def search_exact(search: SubsetSearch) -> SearchResult:
     working, scoring, watch = search.working, search.scoring, search.watch
     problem, is_exact = working.problem, working.quadratic.is_exact
-    too_wide = len(problem.design.columns_of(problem.candidates)) > EFFORT.proof_columns
+    has_more = problem.hierarchy is not None and problem.hierarchy.unregistered > 0
+    too_wide = has_more or len(problem.design.columns_of(problem.candidates)) > EFFORT.proof_columns
     if is_exact and not too_wide:
         working.add_all()
     search.improve()
@@ -61,8 +62,8 @@ def search_exact(search: SubsetSearch) -> SearchResult:
         _restart(search)
     search_far_moves(search)
     if too_wide:
-        why = f"no proof was tried, as there are more than {EFFORT.proof_columns:,} columns"
-        return search.result(f"{LOCAL_OPTIMUM}; {why}")
+        why = "the pairs are too many" if has_more else f"there are more than {EFFORT.proof_columns:,} columns"
+        return search.result(f"{LOCAL_OPTIMUM}; no proof was tried, as {why}")
     working.add_all()
     seconds = EFFORT.hopeless_seconds if hopeless else EFFORT.proof_seconds
     watch.time_limit = limit = watch.time_limit or watch.elapsed + seconds
@@ -108,7 +109,9 @@ def _quick_proof(search: SubsetSearch) -> bool:
     if not scoring.limits.terms:
         return True
     columns, is_exact = len(working.quadratic.columns), working.quadratic.is_exact
-    most = EFFORT.quick_proof_columns if is_exact else EFFORT.quick_refit_columns
+    if (hierarchy := problem.hierarchy) is not None and hierarchy.unregistered > 0:
+        return False
+    most = EFFORT.quick_proof_columns if is_exact and hierarchy is None else EFFORT.quick_refit_columns
     if problem.width >= scoring.sample.room:
         most = min(most, EFFORT.quick_saturated_columns)
     if not working.complete or search.watch.cut_short or columns > most or problem.family.holds_noise:

@@ -5,24 +5,34 @@ import math
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine import Fit, Model, Models, inverse_root
+from bicsel.engine import Fit, Model, Models, Problem, inverse_root
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.subsets import SubsetSearch
+from bicsel.support import Ints
 
 
 def much_is_left(search: SubsetSearch) -> bool:
     """Whether all the other terms together would explain much of what the leader leaves."""
     working, fit = search.working, search.working.refit(search.leader)
-    quadratic, df = working.quadratic, working.problem.width - fit.df
+    quadratic, counted = working.quadratic, _variables(working.problem)
+    df = int(working.problem.ranks[counted].sum()) - fit.df
     if df < 2 * EFFORT.dense_terms or search.scoring.is_exact(fit.deviance):
         return False
     if not working.complete:
-        return _is_much(search, fit, working.gains.sum() / _pearson_ratio(search, fit), df)
+        return _is_much(search, fit, working.gains[counted].sum() / _pearson_ratio(search, fit), df)
     coef = working.coefficients(search.leader)
     live, gradient = np.flatnonzero(coef), quadratic.gradient - quadratic.gram.dot(coef - quadratic.anchor)
     cross = quadratic.gram[live]
     left = quadratic.gram.diagonal() - np.square(inverse_root(cross[:, live]).T.dot(cross)).sum(axis=0)
+    if working.problem.hierarchy is not None:
+        gradient *= np.repeat(np.isin(quadratic.terms, counted), quadratic.widths)
     return _is_much(search, fit, float(np.square(gradient) @ ((left > 1e-8) / left.clip(1e-8))), df)
+
+
+def _variables(problem: Problem) -> Ints:
+    """Pairs were screened for their gains, which so say nothing of a dense truth."""
+    terms, hierarchy = problem.candidates, problem.hierarchy
+    return terms if hierarchy is None else terms[~hierarchy.is_dependent[terms]]
 
 
 def _pearson_ratio(search: SubsetSearch, fit: Fit) -> float:
@@ -71,6 +81,8 @@ def _grown(search: SubsetSearch, most: float) -> Model:
             break
         take_in_rivals(working, scoring, fit, 1)
         gains = working.gains / np.maximum(problem.ranks, 1) / scoring.deviance_per_point(fit.deviance, fit.df)
+        if problem.hierarchy is not None:
+            gains[problem.hierarchy.is_dependent] = 0
         gains[model.terms], model = 0, _strong(search, fit, 1.5)
         best = np.argsort(-gains)[: min(max(len(model) // 3, EFFORT.dense_terms), scoring.limits.terms - len(model))]
         best = best[(gains[best] > 2) & (widths[best].cumsum() <= most - model.width)]

@@ -24,7 +24,7 @@ def _without_widest(search: SubsetSearch) -> None:
     charges = scoring.charges.copy()
     charges[design.columns_of(np.array([term]))] = np.inf
     rival = SubsetSearch(working, changed(scoring, charges=charges), search.watch)
-    rival.restart_from(search.leader.without(term))
+    rival.restart_from(working.problem.without(search.leader, term))
     if search.score(rival.leader) < search.score(search.leader) - 1e-3:
         search.restart_from(rival.leader)
     else:
@@ -39,7 +39,8 @@ def _beyond_separation(search: SubsetSearch) -> None:
         is_far = fit.separating is not None and fit.deviance < working.problem.null_deviance / 2
         if not is_far or len(leader) > EFFORT.proposals or search.watch.expired():
             return
-        rivals = [rival for term in (-1, *leader.terms) for rival in _with_best_adds(search, leader.without(term))]
+        smaller = (working.problem.without(leader, term) for term in (-1, *leader.terms))
+        rivals = [rival for model in smaller for rival in _with_best_adds(search, model)]
         search.others.append(Models(working.quadratic.terms, working.quadratic.sizes_of(rivals)))
         if not search.score(best := min(rivals, key=search.score)) < search.score(leader) - 1e-3:
             working.anchor_at(leader)

@@ -57,7 +57,7 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
 
     # Prices in deviance, near enough to rank terms of different sizes. Each predictor bears its share.
     rate = scoring.deviance_per_point(fit.deviance)
-    per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.sample.n, scoring.sample.p)
+    per_df = 0.0 if scoring.is_charged else scoring.criterion.price(scoring.sample.n, scoring.sample.candidates)
     refunds = rate * (np.bincount(owners, minlength=len(fit.sizes)) * per_df + scoring.charges_in(fit) / len(parts))
     gains, working.slopes = np.full((len(parts), 2, problem.terms.count), -np.inf), np.zeros(problem.terms.count)
 
@@ -91,5 +91,10 @@ def take_in_rivals(working: WorkingSet, scoring: Scoring, fit: Fit, count: int |
         else np.minimum.reduceat(scoring.charges.clip(max=1e9), problem.design.starts[:-1])
     )
     working.gains[problem.candidates] = (adding + rate * least)[problem.candidates].clip(0)
-    working.add_best(*((adding, swapping) if len(live) else (adding,)), count=count)
-    return adding
+    merits = [adding, swapping] if len(live) else [adding]
+    if (hierarchy := problem.hierarchy) is not None:  # a term must pay for the parents that it lacks
+        places, ancestors = hierarchy.edges(np.arange(len(adding)))
+        lacking = np.bincount(places[~np.isin(ancestors, fit.quadratic.terms)], minlength=len(adding))
+        merits = [merit - rate * scoring.price * lacking for merit in merits]
+    working.add_best(*merits, count=count)
+    return merits[0]

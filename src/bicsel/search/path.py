@@ -106,7 +106,7 @@ class Path:
             if self.knots:
                 factors = self.weighting.factors[quadratic.terms]
                 lambdas, coef, sizes, deviance = trace_knots(*quadratic.arrays, factors, lam, start, count, most_terms)
-                converged = lambdas >= 0
+                sizes, converged = self._with_parents(sizes), lambdas >= 0
             else:
                 lambdas = lam * self.ratio ** np.arange(1, count + 1)
                 coef, sizes, deviance, converged = self._descend(quadratic, lambdas, start, most_terms, True)
@@ -136,7 +136,13 @@ class Path:
         effort = (1e-9, EFFORT.sweeps) if exact else (1e-5, EFFORT.inner_sweeps)
         effort = (1e-3, EFFORT.rough_sweeps) if self.rough else effort
         penalty = factors, estimates, weighting.pieces, weighting.power, ridges
-        return trace_grid(*quadratic.arrays, *penalty, lambdas, start, most_terms, self.most_df, *effort)
+        coef, sizes, *rest = trace_grid(*quadratic.arrays, *penalty, lambdas, start, most_terms, self.most_df, *effort)
+        return coef, self._with_parents(sizes), *rest
+
+    def _with_parents(self, sizes: Ints) -> Ints:
+        """A parent is in the model, and is charged for, even where the penalty holds its own coefficient at zero."""
+        quadratic, hierarchy = self.working.quadratic, self.working.problem.hierarchy
+        return sizes if hierarchy is None else hierarchy.completed(quadratic.terms, sizes, quadratic.widths)
 
     def _newton_points(self, lambdas: Floats, most_terms: int) -> Points:
         quadratic, rows = self.working.quadratic, []

@@ -55,12 +55,17 @@ class QuadraticTree:
 
 
 class RefitTree:
-    """For the other families, where only a real fit bounds a branch: none of its models beats its largest one."""
+    """For the other families, where only a real fit bounds a branch: none of its models beats its largest one.
+
+    It also serves where terms have parents, by deciding on those first.
+    """
 
     def __init__(self, search: SubsetSearch) -> None:
         self.working, self.scoring, self.watch = search.working, search.scoring, search.watch
         quadratic = self.working.quadratic
         self.charges, self.widths = self.scoring.charges_of(quadratic), quadratic.widths
+        hierarchy, count = self.working.problem.hierarchy, len(quadratic.terms)
+        self.needs = hierarchy.needs(quadratic.terms) if hierarchy else np.zeros((count, count), bool)
         self.scores, self.models = _none_yet(quadratic)
         self._remember(quadratic.sizes_of([search.leader])[0])
         self.nodes = [(self.widths * 0, self.widths > 0, -np.inf)]  # fixed sizes, free terms, bound
@@ -72,7 +77,7 @@ class RefitTree:
             fixed, free, _ = self.nodes.pop()
             self.visited += 1
             largest = np.where(free, self.widths, fixed)
-            work -= 5e5 + rows * largest.sum() * (largest.sum() + 50) / 4
+            work -= 1e5 if working.quadratic.is_exact else 5e5 + rows * largest.sum() * (largest.sum() + 50) / 4
             lowest, importance = self._largest_model(largest)
             if self._score(fixed, lowest, 0) < self.scores[wanted - 1] - TIE:
                 self._remember(fixed)
@@ -80,25 +85,30 @@ class RefitTree:
             if not free.any() or not bound < self.scores[wanted - 1] - TIE:
                 continue
             # Branch on the term that matters most: without it the bound soars, and with it the model pays.
-            term = np.where(free, importance, -np.inf).argmax()
+            importance = importance + (importance * free) @ self.needs
+            term = np.where(free & ~self.needs[:, free].any(axis=1), importance, -np.inf).argmax()
             free = free & (np.arange(len(free)) != term)
             first = working.quadratic.starts[term]
             for size in (0, *(np.flatnonzero(self.charges[first : first + self.widths[term]] < np.inf) + 1)):
-                self.nodes.append((np.where(np.arange(len(free)) == term, size, fixed), free, bound))
+                rest = free if size else free & ~self.needs[:, term]
+                self.nodes.append((np.where(np.arange(len(free)) == term, size, fixed), rest, bound))
         return not self.nodes
 
     def _largest_model(self, sizes: Ints) -> tuple[float, Floats]:
         """A bound on the deviance of this model, and so of any within it; and how much each term matters to it."""
         working, problem, chosen = self.working, self.working.problem, np.flatnonzero(sizes)
         importance = problem.gradients[working.quadratic.terms]
-        if (
-            2 * sizes.sum() > problem.design.rows * problem.design.predictors
-        ):  # it would separate the data, and bound nothing
+        if problem.hierarchy is not None and working.quadratic.is_exact:
+            less_one = sizes * (np.append(chosen, -1)[:, None] != np.arange(len(sizes)))
+            deviances = working.quadratic.solve(less_one)[1]
+            importance[chosen] = deviances[:-1] - deviances[-1]
+            return deviances[-1] - 1e-11 * working.quadratic.value, importance  # less its rounding
+        if 2 * sizes.sum() > problem.design.rows * problem.design.predictors:  # it would separate the data
             return 0.0, importance
         fit, escape = maximize_likelihood(working.quadratic.subset(chosen), sizes[chosen], problem.null, SCORED, None)
         if not fit.converged:
             return 0.0, importance
-        importance[chosen] = fit.deviances_without()
+        importance[chosen] = fit.deviances_without() - fit.deviance
         return fit.deviance - (0.01 if escape is None else 0.1), importance  # less what further steps could gain
 
     def _score(self, fixed: Ints, deviance: float, more: int) -> float:
@@ -106,7 +116,8 @@ class RefitTree:
         chosen, quadratic = fixed.nonzero()[0], self.working.quadratic
         charge = float(self.charges[quadratic.starts[chosen] + fixed[chosen] - 1].sum())
         df = int(quadratic.solve(fixed[None])[2][0])
-        return self.scoring.bound(deviance, df + more, len(chosen) + more, charge, more)
+        prior = 0.0 if self.scoring.prior is None else self.scoring.prior(quadratic.terms, fixed[None])[0]
+        return self.scoring.bound(deviance, df + more, len(chosen) + more, charge, more) + prior
 
     def _remember(self, sizes: Ints) -> None:
         if not (self.models.sizes[self.scores < np.inf] == sizes).all(axis=1).any():
@@ -144,4 +155,5 @@ def best_few(search: SubsetSearch) -> tuple[Floats, Models]:
 
 def start_tree(search: SubsetSearch, refuted: list[Model]) -> Tree:
     family = search.working.problem.family
-    return QuadraticTree(search, refuted) if family.is_quadratic and family.has_scale else RefitTree(search)
+    is_plain = family.is_quadratic and family.has_scale and search.scoring.prior is None
+    return QuadraticTree(search, refuted) if is_plain else RefitTree(search)

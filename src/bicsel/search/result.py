@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from bicsel.data import Table
 from bicsel.design.held import Held
-from bicsel.engine import Fit, Models, Problem, Quadratic
+from bicsel.engine import Fit, Model, Models, Problem, Quadratic
 from bicsel.scoring.scoring import Scoring
 from bicsel.support import Flags, Floats, Ints
 
@@ -74,6 +76,13 @@ class SearchResult(NamedTuple):
         family = self.plain.problem.family
         is_plain = family.is_quadratic and family.precision is None
         return not len(self.fit.sizes) and is_plain and len(self.problem.base.columns) > 0
+
+    def winner_in(self, problem: Problem) -> Model:
+        """In the terms of another problem on the same columns, less those that are no candidates there."""
+        terms, own = problem.terms.by_position(), self.problem.terms.positions
+        pairs = [(int(terms[own[term]]), size) for term, size in self.fit.model]
+        known = np.isin([term for term, _ in pairs], problem.candidates)
+        return Model(pair for pair, is_known in zip(pairs, known, strict=True) if is_known)
 
     def fitted(self) -> Floats:
         """The linear predictor, with any effects that dependent rows share."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from bicsel.data import Table, settle_gaps
+from bicsel.data.products import as_asked
 from bicsel.effort import EFFORT
 from bicsel.engine import Problem, WorkingSet
 from bicsel.errors import InputError, NotFinite
@@ -17,6 +18,7 @@ from bicsel.search.best_subset import QUICK, search_auto, search_exact, search_q
 from bicsel.search.complete_rows import on_complete_rows
 from bicsel.search.dependence.structure import Structured
 from bicsel.search.noise import Search, Tails, with_estimate
+from bicsel.search.pairs.rounds import Rounds
 from bicsel.search.penalized import search_path
 from bicsel.search.result import SearchResult, SetAside
 from bicsel.search.stepwise import search_stepwise
@@ -45,11 +47,16 @@ def pose(table: Table, family_name: str, options: Options) -> Problem:
 
 def run(problem: Problem, options: Options, watch: Watch, looks: bool = True) -> SearchResult:
     """Unless it `looks`, the rows' structure is taken as it stands."""
-    if problem.terms.table.unfilled is None:
-        result = minimize(problem, options, watch, looks)
-    else:
-        posed = partial(pose, family_name=problem.family.name, options=options)
-        result = on_complete_rows(problem, posed, lambda part: minimize(part, options, watch, looks))
+    posed = partial(pose, family_name=problem.family.name, options=options)
+
+    def search(problem: Problem) -> SearchResult:
+        if problem.terms.table.unfilled is None:
+            return minimize(problem, options, watch, looks)
+        return on_complete_rows(problem, posed, lambda part: minimize(part, options, watch, looks))
+
+    if problem.hierarchy is not None:
+        return Rounds(problem, posed, options, watch).run(search)
+    result = search(problem)
     return result if result.problem is problem else result._replace(origin=problem)
 
 
@@ -59,8 +66,8 @@ def rerun(result: SearchResult, options: Options) -> SearchResult:
     terms, family = problem.terms, problem.family
     resized = len(terms.table.smooth) and options.chooses_spline_sizes != (terms.nested is not None)
     wanted = family.plain.with_free_noise() if options.score_by.calibrates else family.plain
-    if resized or type(wanted) is not type(family):
-        problem = pose(terms.table, family.name, options)
+    if (table := as_asked(terms.table)) is not terms.table or resized or type(wanted) is not type(family):
+        problem = pose(table, family.name, options)
     with Watch(options.progress, options.time_limit) as watch:
         return run(problem, options, watch)
 

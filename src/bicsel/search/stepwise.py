@@ -23,8 +23,8 @@ def search_stepwise(working: WorkingSet, scoring: Scoring, watch: Watch) -> Sear
         if len(steps) > 1 and not working.complete:
             take_in_rivals(working, search.scoring, fit, EFFORT.stepwise_batch)
         quadratic, scoring = working.quadratic, search.scoring
-        current, near = quadratic.sizes_of(steps[-1:]), one_move_from(quadratic, scoring, steps[-1])[1].sizes
-        near = near[np.count_nonzero(near != current, axis=1) == 1]  # no swaps; a curve may change its size
+        current, (moves, (_, near)) = quadratic.sizes_of(steps[-1:]), one_move_from(quadratic, scoring, steps[-1])
+        near = near[(moves.min(axis=1) < 0) | (moves[:, 0] == moves[:, 1])]  # no swaps; a curve may change its size
         adds = current[:0] if quadratic.is_exact else likely_adds(quadratic, scoring, current[0])
         models = Models(quadratic.terms, np.concatenate([current, near, adds]))
         scores = scoring.shown(scored(working, scoring, models).scores)

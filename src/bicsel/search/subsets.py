@@ -6,6 +6,7 @@ from bicsel.effort import EFFORT
 from bicsel.engine import BASE_MODEL, EXACT, Fit, Model, Models, Quadratic, WorkingSet
 from bicsel.kernels.moves import BETTER, explore, neighbours
 from bicsel.scoring.scoring import Scoring
+from bicsel.search.hierarchical import Moves, Walk
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import Candidates, Scored, SearchResult
 from bicsel.support import Ints, Watch
@@ -30,11 +31,16 @@ class SubsetSearch:
         self.others: list[Models] = []  # to list among the candidates
         self._checked: list[int] | None = None
         self.bar = np.inf if to_beat is None else to_beat.score
-        if to_beat is not None and to_beat.problem.terms is problem.terms and (start := to_beat.fit.model):
-            working.add(np.array(start.terms))
-            if self.score(start) < np.inf:
-                self.leader = start
-                working.anchor_at(start)
+        if to_beat is not None and to_beat.problem.terms is problem.terms:
+            self.start_from(to_beat.fit.model)
+
+    def start_from(self, model: Model) -> None:
+        """Before the search, from the winner of another."""
+        if model:
+            self.working.add(np.array(model.terms))
+            if self.score(model) < np.inf:
+                self.leader = model
+                self.working.anchor_at(model)
 
     @property
     def found(self) -> Models:
@@ -82,15 +88,13 @@ class SubsetSearch:
         self.scores, self.best = scores, Models(quadratic.terms, sizes)
         if not count:
             return True
-        work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
-        effort = (
-            EFFORT.walk_margin * scoring.price,
-            depth,
-            work,
-            EFFORT.stand_ins_dropped * scoring.criterion.calibrates,
-        )
-        charges = scoring.charges_of(quadratic)
-        finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
+        if finished := scoring.prior is not None:
+            Walk(Moves(quadratic, scoring), scores, sizes).run(starts, depth)
+        else:
+            work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
+            dropped = EFFORT.stand_ins_dropped * scoring.criterion.calibrates
+            charges, effort = scoring.charges_of(quadratic), (EFFORT.walk_margin * scoring.price, depth, work, dropped)
+            finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
         if quadratic.is_exact:
             self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
         return finished
@@ -163,9 +167,13 @@ class SubsetSearch:
 def one_move_from(quadratic: Quadratic, scoring: Scoring, model: Model, resizing: bool = True) -> tuple[Ints, Models]:
     """The best add, and each term's drop and best swap: as the places that leave and enter, or -1, and as models.
 
-    With `resizing`, a curve may be swapped for another size of itself.
+    With `resizing`, a curve may be swapped for another size of itself. A move takes along the parents that
+    a term lacks, or the terms that need it.
     """
     (sizes,), charges = quadratic.sizes_of([model]), scoring.charges_of(quadratic)
+    if scoring.prior is not None and len(sizes):
+        moves, near = Moves(quadratic, scoring).neighbours(sizes, resizing)
+        return moves, Models(quadratic.terms, near)
     if not resizing:
         other_sizes = np.repeat(sizes > 0, quadratic.widths)
         other_sizes[(quadratic.starts[:-1] + sizes - 1)[sizes > 0]] = False

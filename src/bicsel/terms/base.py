@@ -12,7 +12,7 @@ from bicsel.options.options import Options
 from bicsel.support import Floats, Ints
 from bicsel.terms.recipe import Column
 
-Shape = Literal["linear", "smooth", "factor", "group"]
+Shape = Literal["linear", "smooth", "factor", "group", "interaction"]
 
 
 class Expansion(ABC):

@@ -8,10 +8,10 @@ import numpy as np
 from bicsel.data import Table
 from bicsel.design.base import starts_of
 from bicsel.design.composite import Grouped
-from bicsel.design.storage import design_for, side_by_side
+from bicsel.design.storage import design_for, side_by_side, with_products
 from bicsel.options.options import Options
 from bicsel.support import Flags, Floats, Ints
-from bicsel.terms import EXPANSIONS
+from bicsel.terms import EXPANSIONS, Product
 from bicsel.terms.base import Expansion, Shape
 
 
@@ -23,8 +23,13 @@ class Terms:
 
     def __init__(self, table: Table, options: Options) -> None:
         self.table, numbers = table, design_for(table.numbers)
+        self.numbers = numbers
         self.expansions = [found for kind in EXPANSIONS if (found := kind.of(table, numbers, options))]
-        self.design = side_by_side(numbers, [part.design for part in self.expansions])
+        designs = [part.design for part in self.expansions]
+        if isinstance(self.expansions[-1], Product):
+            self.design = with_products(side_by_side(numbers, designs[:-1]), designs[-1])
+        else:
+            self.design = side_by_side(numbers, designs)
         self.atom_positions, *others = (part.positions for part in self.expansions)
         if others:
             self.atom_positions = np.concatenate([self.atom_positions, *others])
@@ -38,7 +43,9 @@ class Terms:
         if len(table.keep):
             self.kept = self._pooled(np.isin(self.atom_positions, table.keep)) > 0
         if table.penalty_factor is not None:
-            self.penalty_factors = self._pooled(table.penalty_factor[self.atom_positions])
+            self.penalty_factors = self._pooled(
+                np.append(table.penalty_factor, np.ones(table.added))[self.atom_positions]
+            )
             self.kept |= (self.penalty_factors == 0) & (self.positions >= 0)
         self.nested: Flags | None = None  # the terms of which any prefix of columns may enter
         if any(part.nested for part in self.expansions):
@@ -68,14 +75,25 @@ class Terms:
 
     def positions_of(self, term: int) -> list[int]:
         """Those of its input columns."""
-        return [int(expansion.positions[index]) for expansion, index in self.members_of(term)]
+        own = (int(expansion.positions[index]) for expansion, index in self.members_of(term))
+        return [part for position in own for part in self.table.products.get(position, (position,))]
+
+    def by_position(self) -> Ints:
+        """The term of each position, or -1."""
+        found = np.full(len(self.table.names) + 1, -1)
+        if self.members is None:
+            found[self.atom_positions] = np.arange(self.count)
+        else:
+            found[self.atom_positions[self.members]] = np.repeat(np.arange(self.count), np.diff(self.member_starts))
+        return found[:-1]
 
     def _group(self) -> None:
         assert self.table.groups is not None
         atoms = np.flatnonzero(self.atom_positions >= 0)
         atoms = atoms[np.argsort(self.atom_positions[atoms])]
         numbers: dict[Any, int] = {}
-        labels = (self.table.groups[position] for position in self.atom_positions[atoms].tolist())
+        groups = [*self.table.groups, *[None] * self.table.added]
+        labels = (groups[position] for position in self.atom_positions[atoms].tolist())
         terms = np.array([numbers.setdefault(object() if x is None else x, len(numbers)) for x in labels], np.int64)
         self.members, self.member_starts = atoms[np.argsort(terms, kind="stable")], starts_of(np.bincount(terms))
         self.design = Grouped(self.design, self.members, self.member_starts)

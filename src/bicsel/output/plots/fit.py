@@ -12,6 +12,8 @@ from bicsel.model.prediction import expand
 from bicsel.model.record import Record
 from bicsel.output import curves
 from bicsel.output.frames import rows_of
+from bicsel.output.pairs import axes_of
+from bicsel.output.plots.pairs import pair
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, label, legend_above, name_rows
 from bicsel.support import Columns, Floats, Ints
 
@@ -23,6 +25,8 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
     """With the data at hand it has a rug and partial residuals: each row's where noise is added, else bins' means."""
     table, column = curves.curve(record, term, x), curves.column_of(record, term)[0]
     effect = f"effect on {record.model.kind.words.scale or label(record.model.response, 22)}"
+    if column.parts:
+        return pair(table, axes_of(column)[0], effect, ax)
     if "class" in table:
         names = [f"{x} ({name})" for x, name in zip(table["x"], table["class"], strict=True)]
         if column.levels is None:
@@ -40,7 +44,7 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
         return
     if x is not None and rows is not None:
         residual, weight = rows["score"], rows["curvature"]
-        part, some = (expand(column, x) - column.means) @ column.coef, _some(len(x))
+        part, some = (expand(column, [x]) - column.means) @ column.coef, _some(len(x))
         if record.model.kind.has_scale:
             ax.plot(x[some], (part + residual / weight)[some], **DOTS)
         else:

@@ -15,7 +15,7 @@ MOST_ROWS = 20
 
 def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
     """Those that are furthest from zero in standard errors. A curve has a plot of its own."""
-    table = tidy(record)
+    table = tidy(record, centred=True)
     table = rows_of(table, np.flatnonzero(np.array(table["shape"], str) != ""))
     table["scale"] = np.ones(len(table["name"])) if spreads is None else spreads
     rows = np.flatnonzero((np.array(table["shape"]) != "smooth") & np.isfinite(table[STD_ERROR]))
@@ -34,6 +34,7 @@ def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
     few_ticks(ax, 3)
     unit = "effect of one SD, or of a level" if spreads is not None else "coefficient"
     some = f"\nthe clearest {MOST_ROWS} of {len(rows)}" if len(rows) > MOST_ROWS else ""
+    unit += ", at its partners' means" * ("interaction" in table["shape"])
     ax.set_xlabel(f"{unit}\n95% intervals ignore the selection{some}")
 
 

@@ -15,10 +15,11 @@ from bicsel.output.export import is_numeric, shown
 from bicsel.output.frames import rows_of, to_columns
 from bicsel.output.plots import Drawing, as_svg, terms
 from bicsel.output.report import wording
+from bicsel.output.summary import ABOUT_PARENTS
 from bicsel.support import Columns, StrPath, replacing
 
 OPEN_ROWS, MOST_ROWS = 15, 300  # of a table: at first sight, and after unfolding it
-MOST_CURVES = 8
+MOST_CURVES, MOST_PAIRS = 8, 24
 HEIGHT = 3.2  # inches
 _TITLES = {
     STD_ERROR: "std. error*", LOW: "95% low*", HIGH: "95% high*", "drop_cost": "cost of dropping",
@@ -42,7 +43,7 @@ class Grid:
 
 
 def write_report(
-    path: StrPath, record: Record, options: Options, described: list[str],
+    path: StrPath, record: Record, options: Options, described: list[str], has_parents: bool,
     alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, drawing: Callable[..., Drawing],
 ) -> None:  # fmt: skip
     """`described` has a sentence on each kind of term. `drawing` takes a plot's name, and any term."""
@@ -59,6 +60,7 @@ def write_report(
         answer=list(wording.answer(record, worth["term"], chances)),
         estimates=_grid(_estimates(record), "term", "class", "shape", "kept"),
         reference_levels=wording.reference_levels(record),
+        about_parents=ABOUT_PARENTS * any(column.parts for column in record.model.columns),
         effects=list(_effects(record, drawing, worth["term"])),
         certainty=[
             _picture("Each term's probability, over all models weighted by the default criterion.",
@@ -66,11 +68,12 @@ def write_report(
             _picture("The score of the models that the search compared.", drawing("criterion")),
         ],
         cost_criterion=cost_criterion,
+
         worth=_grid(worth),
         runners_up=_grid(rows_of(runners_up, slice(1, None)), "terms", "score"),
         sensitivity=_grid(_around_winner(sensitivity)),
         checks=list(_checks(record, drawing)),
-        methods=wording.methods(record, options, described),
+        methods=wording.methods(record, options, described, has_parents),
         references=wording.references(record),
     )  # fmt: skip
     with replacing(path) as temporary:
@@ -105,6 +108,10 @@ def _effects(record: Record, drawing: Callable[..., Drawing], by_worth: list[str
     dots = "partial residuals" if model.kind.has_scale else "partial residuals, averaged over bins of rows"
     for name in curved[:MOST_CURVES]:
         yield _picture(f"The curve of {name}." + f" Dots are {dots}." * (not model.intercepts), drawing("curve", name))
+    pairs = [term.name for term in model.terms if term.shape == "interaction"]
+    for name in sorted(pairs, key=lambda name: by_worth.index(name) if name in by_worth else -1)[:MOST_PAIRS]:
+        caption = f"The pair {name}, with its columns' own effects. Without the pair, the lines would be parallel."
+        yield _picture(caption, drawing("curve", name), HEIGHT + 0.3)
     if len(by_worth) > 1:
         caption = "Each term's effect as the model grows. A factor, group or curve shows the size of its effect."
         yield _picture(caption, drawing("path"))

@@ -60,7 +60,11 @@ _SYMBOLS = {
 _ROW_OPTIONS = {
     "weights": "Rows were weighted.",
     "counts": "Each row stood for a given number of observations.",
-    "offset": "The linear predictor included a known offset.",
+}
+_HIERARCHICAL = {
+    "M(k)": "the sum of the largest log binomial coefficients for choosing the variables, and for choosing the q "
+    "terms with parents among those that the variables allow, plus log(q + 1)",
+    "V": "what the pairs must gain besides, where the noise is uneven",
 }
 
 
@@ -94,6 +98,9 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
         yield "No term improves the fit by enough to stand out from chance. Effects too small for these rows may exist."
     if curved := [term.name for term in terms if term.shape == "smooth"]:
         yield f"The effect is curved for {in_words(curved)}."
+    if pairs := [[part.name for part in column.parts] for column in record.model.columns if column.parts]:
+        said = [f"the effect of {first} depends on {' and '.join(others)}" for first, *others in pairs[:MOST_NAMED]]
+        yield f"Some act together: {'; '.join(said)}{'; and more' * (len(pairs) > MOST_NAMED)}."
     free, chance = ~inclusion["kept"], inclusion["probability"]
     unsure = np.flatnonzero(free & inclusion["selected"] & (chance < LIKELY))[::-1]
     rivals = np.flatnonzero(free & ~inclusion["selected"] & (chance >= DOUBTFUL))
@@ -114,7 +121,7 @@ def reference_levels(record: Record) -> str:
     return ", ".join(f"{column.name}[{column.levels[0]}]" for column in record.model.columns if column.levels)
 
 
-def methods(record: Record, options: Options, described: list[str]) -> str:
+def methods(record: Record, options: Options, described: list[str], has_parents: bool) -> str:
     model, method, words = record.model, options.search_by, record.model.kind.words
     kept = [term.name for term in model.terms if term.kept]
     rows = f"{record.rows_used:,} rows" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
@@ -124,7 +131,7 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
         fits = "penalized fit" if not options.refits else "support's unpenalized fit"
         settings = "".join(f", {item.name} = {getattr(method, item.name):g}" for item in fields(method) if item.repr)
         search = f"scoring each {fits} along the {method.name} path{_cited(record, method.name)}{settings}"
-    meanings = _SYMBOLS | {"n": words.size, "L": words.deviance}
+    meanings = _SYMBOLS | {"n": words.size, "L": words.deviance} | (_HIERARCHICAL if has_parents else {})
     symbols = [
         f"{name} = {value:,.6g}" + (f" ({meanings[name]})" if name in meanings else "")
         for name, value in record.parts.items()
@@ -133,8 +140,12 @@ def methods(record: Record, options: Options, described: list[str]) -> str:
         f"We selected terms for a {words.model} model of {model.response}{read and f' ({read})'} from "
         f"{counted(record.candidate_terms, 'candidate')}, using {rows}, with bicsel {record.version}.",
         *(text for name, text in _ROW_OPTIONS.items() if getattr(options, name) is not None),
+        model.has_offset and "The linear predictor included a known offset.",
         kept and f"Every model contained {in_words(kept)}.",
         *described,
+        has_parents and "A product or a power of columns could enter only together with its parents.",
+        options.interactions is not None
+        and "Pairs were proposed by their score statistics at the current model; the criterion counted all of them.",
         noise_in_words(record),
         f"Models were compared by the criterion {record.criterion}{_cited(record, record.criterion)}, defined as "
         f"{record.formula}. For the selected model, {', '.join(symbols)}.",

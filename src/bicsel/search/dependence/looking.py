@@ -107,7 +107,7 @@ def look_at(problem: Problem, fit: Fit | None, base: Floats | None, most_rows: i
     found = {
         at: term
         for term, at in zip(wanted, by_term[wanted].tolist(), strict=True)
-        if at >= 0 and at not in table.factors
+        if at >= 0 and at not in table.factors and at not in table.products
     }
     columns, is_tall = design.starts[list(found.values())], design.rows > most_rows
     if fit is not None and (is_local := family.is_rowwise):  # so that the residuals are needed in these rows alone

@@ -145,17 +145,10 @@ class Structured:
         if table is None:
             return None
         posed, price = self.pose(table), math.log(problem.design.rows)
-        earlier = BASE_MODEL if result is None else _in_terms_of(posed, result)
+        earlier = BASE_MODEL if result is None else result.winner_in(posed)
         found = self._settled(posed, charge, earlier)
         plainer = partial(_without_new, problem.terms.table.rows)
         return found if found.gain_over(plainer, earlier) > price else None
-
-
-def _in_terms_of(problem: Problem, result: SearchResult) -> Model:
-    """Its winner, less the terms that are no candidates there."""
-    numbers = dict(zip(problem.terms.positions[problem.candidates].tolist(), problem.candidates.tolist(), strict=True))
-    pairs = ((int(result.problem.terms.positions[term]), size) for term, size in result.fit.model)
-    return Model((numbers[position], size) for position, size in pairs if position in numbers)
 
 
 def _without_new(rows: Rows, covariance: Covariance) -> Covariance:

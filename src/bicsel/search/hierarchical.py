@@ -1,0 +1,138 @@
+"""Local search in a hierarchy. A term enters with the ancestors that it lacks, and leaves with its dependents.
+
+Models are rows of sizes, by place in a quadratic.
+"""
+
+import numpy as np
+
+from bicsel.effort import EFFORT
+from bicsel.engine import Quadratic
+from bicsel.kernels.hierarchy import entry_scores
+from bicsel.kernels.moves import BETTER
+from bicsel.scoring.scoring import Scoring
+from bicsel.support import Floats, Ints
+
+
+class Moves:
+    def __init__(self, quadratic: Quadratic, scoring: Scoring) -> None:
+        hierarchy, prior, widths = scoring.problem.hierarchy, scoring.prior, quadratic.widths
+        assert hierarchy is not None and prior is not None
+        self.quadratic, self.scoring, self.hierarchy = quadratic, scoring, hierarchy
+        self.needs, charges = hierarchy.needs(quadratic.terms), scoring.charges_of(quadratic)
+        self.places = np.repeat(np.arange(len(widths)), widths)  # by column, as are the next two
+        self.sizes, self.allowed = np.arange(len(self.places)) - quadratic.starts[self.places] + 1, charges < np.inf
+        self.least = np.minimum.reduceat(np.where(self.allowed, self.sizes, widths[self.places]), quadratic.starts[:-1])
+        owners, ancestors = hierarchy.edges(quadratic.terms)
+        by_term = hierarchy.places(quadratic.terms)
+        widest = int((widths + np.bincount(owners, self.least[by_term[ancestors]], len(widths))).max())
+        self.arrays = *quadratic.arrays, charges, scoring.rule, *prior, quadratic.terms, by_term, self.least, widest
+
+    def scores(self, models: Ints) -> Floats:
+        return self.scoring.estimate(self.quadratic, models)
+
+    def completed(self, models: Ints) -> Ints:
+        return self.hierarchy.completed(self.quadratic.terms, models, self.least)
+
+    def entries(self, models: Ints) -> Floats:
+        """Models by columns: the score once that column's term is in up to there."""
+        return entry_scores(*self.arrays, np.ascontiguousarray(models))
+
+    def entered(self, models: Ints, columns: Ints) -> Ints:
+        grown = np.where(self.needs[self.places[columns]] & (models == 0), self.least, models)
+        grown[np.arange(len(grown)), self.places[columns]] = self.sizes[columns]
+        return grown
+
+    def grown(self, models: Ints, barred: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each by its best entry without the place `barred`, or -1: which have one, its place, and the models."""
+        scores, is_barred = (
+            self.entries(models),
+            (self.needs[:, barred].T | (barred[:, None] == range(len(self.needs)))),
+        )
+        scores[(is_barred & (barred >= 0)[:, None])[:, self.places]] = np.inf
+        (rows,), columns = (scores.min(axis=1) < np.inf).nonzero(), scores.argmin(axis=1)
+        return rows, self.places[columns[rows]], self.entered(models[rows], columns[rows])
+
+    def drops(self, model: Ints) -> tuple[Ints, Ints]:
+        """Each term with its dependents; and then also with the ancestors that nothing else needs. First, its place."""
+        (inside,) = model.nonzero()
+        needs = self.needs[inside][:, inside].astype(np.float32)
+        gone = needs.T + np.eye(len(inside), dtype=np.float32)
+        idle = (gone @ needs > 0) & ((1 - gone) @ needs == 0) & (gone == 0)
+        (wider,) = idle.any(axis=1).nonzero()
+        models = np.zeros((len(inside) + len(wider), len(model)), np.int64)
+        models[:, inside] = model[inside] * (np.concatenate([gone, gone[wider] + idle[wider]]) == 0)
+        return np.append(inside, inside[wider]), models
+
+    def resized(self, model: Ints) -> tuple[Ints, Ints]:
+        """Each other size of each curve, after its place."""
+        (columns,) = (self.allowed & (model[self.places] > 0) & (model[self.places] != self.sizes)).nonzero()
+        return self.places[columns], self.entered(np.tile(model, (len(columns), 1)), columns)
+
+    def neighbours(self, model: Ints, resizing: bool) -> tuple[Ints, Ints]:
+        """As `one_move_from` gives them."""
+        places, smaller = self.drops(model)
+        order = np.argsort(self.scores(smaller), kind="stable")
+        best = order[np.unique(places[order], return_index=True)[1]]
+        leaving = np.append(-1, places)
+        rows, entering, grown = self.grown(np.concatenate([model[None], smaller]), leaving)
+        order = np.argsort(self.scores(grown), kind="stable")
+        order = order[np.unique(leaving[rows[order]], return_index=True)[1]]
+        curves, others = (part[: len(part) * resizing] for part in self.resized(model))
+        moves = np.c_[places[best], [-1] * len(best)], np.c_[leaving[rows], entering][order], np.c_[curves, curves]
+        return np.concatenate(moves).astype(np.int64), np.concatenate([smaller[best], grown[order], others])
+
+
+class Walk:
+    """Improves a table of the best model of each number of terms, as `kernels.moves.explore` does without parents."""
+
+    def __init__(self, moves: Moves, scores: Floats, models: Ints) -> None:
+        self.moves, self.scores, self.models = moves, scores, models
+        self.margin = EFFORT.walk_margin * moves.scoring.price
+
+    def run(self, seeds: Ints, depth: int) -> None:
+        seeds = self.moves.completed(seeds)
+        self._note(seeds)
+        self._up_and_down(seeds[0], depth)
+        for seed in seeds[1:]:
+            self._down(seed)
+        for _ in range(EFFORT.rounds):
+            before, leader = self.scores.min(), self.models[self.scores.argmin()].copy()
+            self._regrow(leader)
+            if not self.scores.min() < before - BETTER:
+                return
+            self._up_and_down(self.models[self.scores.argmin()].copy(), 0)
+
+    def _note(self, models: Ints) -> Floats:
+        scores, counts = self.moves.scores(models), np.count_nonzero(models, axis=1).clip(max=len(self.scores) - 1)
+        for at in (scores < self.scores[counts] - BETTER).nonzero()[0].tolist():
+            if scores[at] < self.scores[counts[at]] - BETTER:
+                self.scores[counts[at]], self.models[counts[at]] = scores[at], models[at]
+        return scores
+
+    def _up_and_down(self, model: Ints, depth: int) -> None:
+        """Up until it trails the leader by the margin, since terms may pay only together."""
+        while (scores := self.moves.entries(model[None])[0]).min() < np.inf:
+            (score,) = self._note(grown := self.moves.entered(model[None], scores.argmin(keepdims=True)))
+            model, leader = grown[0], int(self.scores.argmin())
+            is_past = np.count_nonzero(model) > leader + 1 and model.sum() >= depth
+            if is_past and score > self.scores[leader] + self.margin:
+                break
+        self._down(model)
+
+    def _down(self, model: Ints) -> None:
+        while model.any():
+            scores = self._note(smaller := self.moves.drops(model)[1])
+            model, leader = smaller[scores.argmin()], int(self.scores.argmin())
+            if np.count_nonzero(model) < leader and scores.min() > self.scores[leader] + self.margin:
+                return
+
+    def _regrow(self, leader: Ints) -> None:
+        """Make each drop, and up to three entries without that term: a parent's stand-in needs pairs of its own."""
+        barred, models = self.moves.drops(leader)
+        self._note(np.concatenate([models, self.moves.resized(leader)[1]]))
+        for _ in range(3):
+            if not len(models):
+                return
+            rows, _, models = self.moves.grown(models, barred)
+            best = np.argsort(self._note(models), kind="stable")[: EFFORT.proposals]
+            models, barred = models[np.sort(best)], barred[rows[np.sort(best)]]

@@ -1,0 +1,1 @@
+"""The search for pairs that nobody has listed. Start at `rounds`."""
