@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import broad, dependence, errors, outcomes, peers, speed
+from benchmarks import broad, dependence, errors, interactions, outcomes, peers, speed
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -18,6 +18,9 @@ SUITES = {
     "glm-errors": errors.glm,
     "outcome-speed": outcomes.speed_suite,
     "outcome-errors": outcomes.error_suite,
+    "pair-errors": interactions.errors,
+    "pair-alarms": interactions.alarms,
+    "pair-speed": interactions.speed,
     "sparse": speed.sparse,
     "broad": broad.run,
     "dependence-errors": dependence.errors,

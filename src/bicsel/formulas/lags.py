@@ -34,7 +34,7 @@ def _keys(time: str, series: Sequence[str], lookup: Lookup, step: float, by_work
     known: Flags = np.logical_and.reduce([np.isfinite(times), *(each >= 0 for each in codes)])
     distinct, order = np.unique(times[known], return_inverse=True)
     if by_working_days:
-        distinct = 1.0 * np.busday_count(np.datetime64(0, "D"), distinct.astype(np.int64).astype("M8[D]"))
+        distinct = np.busday_count(np.datetime64(0, "D"), distinct.astype(np.int64).astype("M8[D]")).astype(np.float64)
     units, places = np.full((2, len(times)), -1)
     places[known] = np.append(0, np.rint(np.diff(distinct) / step).clip(1, 1e4).cumsum())[order]
     units[known] = 0

@@ -22,6 +22,7 @@ class Moves:
         self.places = np.repeat(np.arange(len(widths)), widths)  # by column, as are the next two
         self.sizes, self.allowed = np.arange(len(self.places)) - quadratic.starts[self.places] + 1, charges < np.inf
         self.least = np.minimum.reduceat(np.where(self.allowed, self.sizes, widths[self.places]), quadratic.starts[:-1])
+        self.has_curves = np.count_nonzero(self.allowed) > len(widths)
         owners, ancestors = hierarchy.edges(quadratic.terms)
         by_term = hierarchy.places(quadratic.terms)
         widest = int((widths + np.bincount(owners, self.least[by_term[ancestors]], len(widths))).max())
@@ -129,10 +130,19 @@ class Walk:
     def _regrow(self, leader: Ints) -> None:
         """Make each drop, and up to three entries without that term: a parent's stand-in needs pairs of its own."""
         barred, models = self.moves.drops(leader)
-        self._note(np.concatenate([models, self.moves.resized(leader)[1]]))
+        self._in_best_sizes(leader[None].copy())
+        models = self._in_best_sizes(models)
         for _ in range(3):
             if not len(models):
                 return
             rows, _, models = self.moves.grown(models, barred)
             best = np.argsort(self._note(models), kind="stable")[: EFFORT.proposals]
-            models, barred = models[np.sort(best)], barred[rows[np.sort(best)]]
+            models, barred = self._in_best_sizes(models[best]), barred[rows[best]]
+
+    def _in_best_sizes(self, models: Ints) -> Ints:
+        """Each with one curve in another size, if that helps."""
+        self._note(models)
+        for model in models if self.moves.has_curves else ():
+            choices = np.concatenate([model[None], self.moves.resized(model)[1]])
+            model[:] = choices[self._note(choices).argmin()]
+        return models

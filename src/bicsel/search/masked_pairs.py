@@ -34,10 +34,8 @@ def search_masked_pairs(search: SubsetSearch) -> None:
     one, other = (
         design.block(slice(0, min(2 * ROWS, design.rows)), design.starts[terms[at]]) for at in (best, partners[best])
     )
-    one, other = (
-        (part - part.mean(axis=1, keepdims=True)) / (np.ptp(part, axis=1, keepdims=True) + 1e-300)
-        for part in (one, other)
-    )
+    one, other = ((part - part[:, :1]) / (np.ptp(part, axis=1, keepdims=True) + 1e-300) for part in (one, other))
+    one, other = (part - part.mean(axis=1, keepdims=True) for part in (one, other))
     are_alike = np.square((one * other).sum(axis=1)) > 0.6 * np.square(one).sum(axis=1) * np.square(other).sum(axis=1)
     best = best[are_alike][: EFFORT.masked_pairs]
     both = terms[np.union1d(best, partners[best])]

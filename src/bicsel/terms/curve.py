@@ -35,6 +35,8 @@ class Curve(Expansion):
         from bicsel.design.storage import splines_of
 
         order, chosen, knots = options.spline_order or 4, options.chooses_spline_sizes, options.knots
+        if len(table.found_curves) == len(table.smooth):
+            knots = 0  # a pair mimics a square, so that is what its rival must be able to follow, even in a long tail
         if knots is None:
             rows = table.rows.count if table.rows.counts is None else table.rows.counts.sum()
             width = round(rows**0.2) + 2  # the rate at which theory lets a twice differentiable curve's basis grow
