@@ -114,5 +114,7 @@ def speed(run):
             time.sleep(0.3)  # the product's threads spin for a while after it
             found.append([_seconds(select, repeats), _seconds(lambda X=X, y=y: (X.T * y) @ X, repeats + 2), peak])
         (own, product, _), peak = np.median(found, axis=0), np.max(found, axis=0)[2]
-        lines.append([design.name, f"{1e3 * own:,.0f}", f"{1e3 * product:,.1f}", f"{own / product:.1f}", f"{peak / 1e6:.0f}"])
+        lines.append(
+            [design.name, f"{1e3 * own:,.0f}", f"{1e3 * product:,.1f}", f"{own / product:.1f}", f"{peak / 1e6:.0f}"]
+        )
     show("Time and memory", ["Design", "Selection, ms", "X' diag(r) X, ms", "Ratio", "Peak MB beyond X"], lines)

@@ -64,6 +64,7 @@ class Effort:
     quick_proof_work: float = 6e6  # what method "auto" gives to a proof: a few milliseconds
     quick_proof_columns: int = 260  # past this, the first bound alone takes longer
     quick_saturated_columns: int = 20  # the same where the full model fits anything, and so bounds nothing
+    quick_hierarchy_columns: int = 28  # the same where terms have parents: seven variables and their pairs
     quick_refit_columns: int = 12  # the same where each bound is a refit
     proof_seconds: float = 60.0  # what method "subset" gives to one, unless told otherwise: as long as people wait
     hopeless_seconds: float = 3.0  # the same with no more rows than columns, where only a tiny max_terms is proven

@@ -9,6 +9,7 @@ from formulaic.errors import FormulaParsingError
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.algos.tokenize import tokenize
 
+from bicsel.errors import InputError
 from bicsel.formulas.words import Word
 
 MOST_PRODUCTS, MOST_PARTS = 2000, 5
@@ -77,6 +78,8 @@ def terms_of(words: Sequence[tuple[str | None, Word]], named: Sequence[str], oth
         found = [[part.expr for part in term.factors] for term in parser.get_terms(text, context=context).root]
     except FormulaParsingError as error:
         raise _fault(error, place) from None
+    except InputError:
+        raise
     except (SyntaxError, ValueError, TypeError, StopIteration):  # as for a power of 2.5, or of nothing
         raise whole.fault(_FAULTS["`**`"]) from None
     if ["1"] not in found:

@@ -43,7 +43,7 @@ def names_in(problem: Problem, model: Model | frozenset[tuple[int, int]]) -> str
     terms, line = problem.terms, problem.design.predictors
     return ", ".join(
         terms.name(term) + (f" ({size} df)" if terms.nested is not None and terms.nested[term] and size > line else "")
-        for term, size in sorted(model, key=lambda pair: terms.positions[pair[0]])
+        for term, size in sorted(model, key=lambda pair: terms.in_order(pair[0]))
     )
 
 

@@ -29,7 +29,7 @@ class Layout:
         for term in sizes:  # a curve with one df is a straight line, and is stored as one
             if scaling.ranks[term] == 1 and terms.shape(term, 1) == "linear":
                 sizes[term] = 1
-        self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.positions[item[0]]))
+        self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.in_order(item[0])))
         self.columns = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
 
         # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.

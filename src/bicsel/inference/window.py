@@ -46,7 +46,7 @@ def windowed(space: Workspace, discounts: Floats, visits: int, watch: Watch) -> 
 def _around(moves: Moves, model: Ints, most: float) -> tuple[Ints, Floats]:
     """The model, its drops, its resized curves, and those adds and swaps that score under `most`; and their scores."""
     bases = np.concatenate([model[None], moves.drops(model)[1]])
-    others, entries = np.concatenate([bases, moves.resized(model)[1]]), moves.entries(bases)
+    others, entries = np.concatenate([bases, moves.resized(model[None])[2]]), moves.entries(bases)
     scores = moves.scores(others)
     rows, columns = (entries < min(most, scores[0] + EFFORT.window)).nonzero()
     return np.concatenate([others, moves.entered(bases[rows], columns)]), np.append(scores, entries[rows, columns])

@@ -133,9 +133,9 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
     if not all(term.columns for term in model.terms):
         yield "a term has no column"
     for effects in model.effects:
-        is_sound = all(map(math.isfinite, effects.values)) and 0 <= effects.variance < math.inf
+        is_finite = all(map(math.isfinite, effects.values)) and 0 <= effects.variance < math.inf
         if (
-            not is_sound
+            not is_finite
             or len(effects.levels) * model.predictors != len(effects.values)
             or not 0 <= (effects.position or 0) < model.width
         ):

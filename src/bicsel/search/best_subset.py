@@ -111,7 +111,8 @@ def _quick_proof(search: SubsetSearch) -> bool:
     columns, is_exact = len(working.quadratic.columns), working.quadratic.is_exact
     if (hierarchy := problem.hierarchy) is not None and hierarchy.unregistered > 0:
         return False
-    most = EFFORT.quick_proof_columns if is_exact and hierarchy is None else EFFORT.quick_refit_columns
+    most = EFFORT.quick_proof_columns if hierarchy is None else EFFORT.quick_hierarchy_columns
+    most = most if is_exact else EFFORT.quick_refit_columns
     if problem.width >= scoring.sample.room:
         most = min(most, EFFORT.quick_saturated_columns)
     if not working.complete or search.watch.cut_short or columns > most or problem.family.holds_noise:
@@ -144,7 +145,8 @@ def _restart(search: SubsetSearch) -> None:
         search.improve(full)
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
     depth = int(min(limits.df, 2.0 * sample.m / math.log(max(sample.p, 3)), EFFORT.restart_df))
-    if frugal := _has_ample_rows(search) and problem.design.rows * problem.width > EFFORT.cheap_pass:
+    is_dear = problem.design.rows * problem.width > EFFORT.cheap_pass or problem.hierarchy is not None
+    if frugal := is_dear and _has_ample_rows(search):
         depth = min(depth, 2 * search.leader.width)
     if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
         search.improve(depth=depth)

@@ -64,10 +64,11 @@ class Moves:
         models[:, inside] = model[inside] * (np.concatenate([gone, gone[wider] + idle[wider]]) == 0)
         return np.append(inside, inside[wider]), models
 
-    def resized(self, model: Ints) -> tuple[Ints, Ints]:
-        """Each other size of each curve, after its place."""
-        (columns,) = (self.allowed & (model[self.places] > 0) & (model[self.places] != self.sizes)).nonzero()
-        return self.places[columns], self.entered(np.tile(model, (len(columns), 1)), columns)
+    def resized(self, models: Ints) -> tuple[Ints, Ints, Ints]:
+        """Each other size of each curve in them: which model it is in, the curve's place, and the new model."""
+        own = models[:, self.places]
+        rows, columns = (self.allowed & (own > 0) & (own != self.sizes)).nonzero()
+        return rows, self.places[columns], self.entered(models[rows], columns)
 
     def neighbours(self, model: Ints, resizing: bool) -> tuple[Ints, Ints]:
         """As `one_move_from` gives them."""
@@ -78,7 +79,7 @@ class Moves:
         rows, entering, grown = self.grown(np.concatenate([model[None], smaller]), leaving)
         order = np.argsort(self.scores(grown), kind="stable")
         order = order[np.unique(leaving[rows[order]], return_index=True)[1]]
-        curves, others = (part[: len(part) * resizing] for part in self.resized(model))
+        _, curves, others = self.resized(model[None] * resizing)
         moves = np.c_[places[best], [-1] * len(best)], np.c_[leaving[rows], entering][order], np.c_[curves, curves]
         return np.concatenate(moves).astype(np.int64), np.concatenate([smaller[best], grown[order], others])
 
@@ -89,6 +90,7 @@ class Walk:
     def __init__(self, moves: Moves, scores: Floats, models: Ints) -> None:
         self.moves, self.scores, self.models = moves, scores, models
         self.margin = EFFORT.walk_margin * moves.scoring.price
+        self.passed: set[bytes] = set()  # models from which the way down is known
 
     def run(self, seeds: Ints, depth: int) -> None:
         seeds = self.moves.completed(seeds)
@@ -121,10 +123,16 @@ class Walk:
         self._down(model)
 
     def _down(self, model: Ints) -> None:
-        while model.any():
+        """Where many drops would each help, as in a seed that is far too large, it tries the best of them at once."""
+        (score,) = self._note(model[None])
+        while model.any() and (key := model.tobytes()) not in self.passed:
+            self.passed.add(key)
             scores = self._note(smaller := self.moves.drops(model)[1])
-            model, leader = smaller[scores.argmin()], int(self.scores.argmin())
-            if np.count_nonzero(model) < leader and scores.min() > self.scores[leader] + self.margin:
+            order = np.argsort(scores, kind="stable")
+            many, model, score = order[: np.count_nonzero(scores < score) // 3], smaller[order[0]], scores[order[0]]
+            if len(many) > 1 and (own := self._note(bolder := smaller[many].min(axis=0)[None])[0]) < score:
+                model, score = bolder[0], own
+            if np.count_nonzero(model) < self.scores.argmin() and score > self.scores.min() + self.margin:
                 return
 
     def _regrow(self, leader: Ints) -> None:
@@ -141,8 +149,11 @@ class Walk:
 
     def _in_best_sizes(self, models: Ints) -> Ints:
         """Each with one curve in another size, if that helps."""
-        self._note(models)
-        for model in models if self.moves.has_curves else ():
-            choices = np.concatenate([model[None], self.moves.resized(model)[1]])
-            model[:] = choices[self._note(choices).argmin()]
+        scores = self._note(models)
+        if self.moves.has_curves:
+            rows, _, others = self.moves.resized(models)
+            resized = self._note(others)
+            for at in np.argsort(-resized, kind="stable"):
+                if resized[at] < scores[rows[at]]:
+                    models[rows[at]] = others[at]
         return models

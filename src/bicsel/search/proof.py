@@ -77,7 +77,7 @@ class RefitTree:
             fixed, free, _ = self.nodes.pop()
             self.visited += 1
             largest = np.where(free, self.widths, fixed)
-            work -= 1e5 if working.quadratic.is_exact else 5e5 + rows * largest.sum() * (largest.sum() + 50) / 4
+            work -= 2e4 if working.quadratic.is_exact else 5e5 + rows * largest.sum() * (largest.sum() + 50) / 4
             lowest, importance = self._largest_model(largest)
             if self._score(fixed, lowest, 0) < self.scores[wanted - 1] - TIE:
                 self._remember(fixed)

@@ -60,6 +60,11 @@ class Terms:
         label = self.table.groups[position]
         return label if isinstance(label, str) else f"group {label}"
 
+    def in_order(self, term: int) -> tuple[int, ...]:
+        """A key that sorts terms as their columns are, and products after them, in whatever order those were found."""
+        parts = self.table.products.get(position := int(self.positions[term]), (position,))
+        return len(parts), *parts
+
     def shape(self, term: int, size: int) -> Shape:
         (expansion, _), *others = self.members_of(term)
         return "group" if others else expansion.shape(size)
