@@ -88,6 +88,7 @@ class Effort:
     whole_pair_cells: float = 2e7  # if they have no more values than this;
     proof_pairs: int = 600  # the same where a proof is asked for
     screened_pairs: tuple[int, int, int] = (24, 24, 16)  # taken from one screen, by how many parents the winner lacks
+    pair_prospect: float = 0.7  # of its price and its parents', which a pair must promise to be worth a dear search
     pairs_among: int = 10  # selected columns up to which all their pairs are taken too
     pair_strips: tuple[int, int] = (256, 512)  # columns in a side of a tile: where few tiles must share the cores; else
     pair_rounds: int = 12  # each adds the pairs that a new winner calls for; most selections need three

@@ -90,7 +90,7 @@ def test_every_search_finds_the_best_hierarchical_model(plain_default, seed, cri
     assert_best(bicsel.select(X, y, interactions="all", criterion=criterion), scores)
     with effort(whole_pairs=0):  # by the screen
         assert_best(bicsel.select(X, y, interactions="all", criterion=criterion), scores)
-    with effort(rounds=2, walk_margin=0.0, proposals=0):  # so that branch and bound has something to find
+    with effort(rounds=2, walk_margin=0.0, proposals=1):  # so that branch and bound has something to find
         proof = bicsel.select(X, y, interactions="all", criterion=criterion, method="subset")
     assert_best(proof, scores)
     assert proof.proven

@@ -209,3 +209,10 @@ def test_too_many_pairs_are_refused_at_once():
     X = sparse.random_array((4000, 100_000), density=1e-3, rng=0)
     with pytest.raises(bicsel.InputError, match="Name some columns"):
         bicsel.select(X, np.random.default_rng(0).standard_normal(4000), interactions="all")
+
+
+def test_a_table_of_factors_alone():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.choice(list("abcd"), (900, 12))).add_prefix("f")
+    y = 2.0 * (frame.f2 == frame.f7) + rng.standard_normal(900)
+    assert bicsel.select(frame, y, interactions="all").terms == ["f2", "f7", "f2:f7"]

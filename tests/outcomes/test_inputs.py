@@ -185,3 +185,11 @@ def test_a_quantile_of_costs_with_many_zeros_takes_few_false_terms():
         y = (random.random(128) < 0.6) * np.exp(1.4 * X[:, 0] + 1.2 * X[:, 1] + random.normal(size=128))
         false += len(set(bicsel.select(X, y, family="quantile").terms) - {"x0", "x1"})
     assert false <= 2
+
+
+def test_a_wild_cell_is_not_set_aside_with_the_only_row_of_a_class():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 3))
+    y = np.array(["a", "b", "c"])[(np.outer(X[:, 0], [-2, 0, 2]) + random.gumbel(size=(200, 3))).argmax(axis=1)]
+    X[0, 0], y[0] = 999, "d"
+    assert bicsel.select(X, y, keep=0).predict(X).shape == (200, 4)

@@ -57,4 +57,4 @@ def inverse_root(gram: Floats) -> Floats:
         if not fault and lower.diagonal().min() > 1e-6 * lower.diagonal().max():
             return lapack.dtrtri(lower, lower=True)[0].T
     values, vectors = np.linalg.eigh(gram)
-    return vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-300))
+    return vectors / np.sqrt(np.maximum(values, 1e-15 * abs(values[-1]) + 1e-300))

@@ -91,13 +91,27 @@ def _go_to(fit: Sweep, sizes: Ints) -> None:
 
 @step
 def _joint_gains(
-    fit: Sweep, columns: Ints, left: Floats, lower: Floats, order: Ints, gains: Floats, ranks: Ints
+    fit: Sweep,
+    firsts: Ints,
+    cells: Ints,
+    columns: Ints,
+    left: Floats,
+    lower: Floats,
+    order: Ints,
+    gains: Floats,
+    ranks: Ints,
 ) -> None:
-    """`gains[r]` is the fall in deviance from the first r live ones of these columns; `ranks` counts those."""
+    """`gains[r]` is the fall in deviance from the first r live ones of these columns; `ranks` counts those.
+
+    By column, `firsts` has its term's first, and `cells` where its row starts in the term's own block.
+    """
     rank = 0
     for a in range(len(columns)):
         row = fit.gram[columns[a]]
         for b in range(a + 1):
+            if firsts[columns[a]] == firsts[columns[b]]:  # the sweep keeps each term's own block
+                left[a, b] = fit.own[cells[columns[a]] + columns[b] - firsts[columns[a]]]
+                continue
             total = row[columns[b]]
             for slot in range(fit.counts[DF]):
                 total -= row[fit.columns[0, slot]] * fit.regress[slot, columns[b]]
@@ -126,6 +140,10 @@ def entry_scores(
     inside, tally, grown = np.zeros(len(traits), np.bool_), np.empty(TALLIES), np.empty(TALLIES)
     columns, order, ranks = np.empty(widest, np.int64), np.empty(widest, np.int64), np.empty(widest, np.int64)
     left, lower, gains = np.empty((widest, widest)), np.empty((widest, widest)), np.empty(widest + 1)
+    firsts, cells, cell = np.empty(len(gram), np.int64), np.empty(len(gram), np.int64), 0
+    for t in range(len(terms)):
+        for c in range(starts[t], starts[t + 1]):
+            firsts[c], cells[c], cell = starts[t], cell, cell + starts[t + 1] - starts[t]
     load_model(fit, models[0])
     for i in range(len(models)):
         sizes = models[i]
@@ -152,7 +170,7 @@ def entry_scores(
             for at in range(first, last + 1):
                 place = places[links[at]] if at < last else t
                 inside[terms[place]] = sizes[place] > 0
-            _joint_gains(fit, columns[:width], left, lower, order, gains, ranks)
+            _joint_gains(fit, firsts, cells, columns[:width], left, lower, order, gains, ranks)
             prior, before = _prior(grown), width - (starts[t + 1] - starts[t])
             for c in range(starts[t], starts[t + 1]):
                 rank = ranks[before + c - starts[t]]

@@ -3,14 +3,16 @@
 Models are rows of sizes, by place in a quadratic.
 """
 
+import math
+
 import numpy as np
 
 from bicsel.effort import EFFORT
-from bicsel.engine import Quadratic
+from bicsel.engine import Fit, Quadratic
 from bicsel.kernels.hierarchy import entry_scores
 from bicsel.kernels.moves import BETTER
 from bicsel.scoring.scoring import Scoring
-from bicsel.support import Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 class Moves:
@@ -44,31 +46,58 @@ class Moves:
         return grown
 
     def grown(self, models: Ints, barred: Ints) -> tuple[Ints, Ints, Ints]:
-        """Each by its best entry without the place `barred`, or -1: which have one, its place, and the models."""
-        scores, is_barred = (
-            self.entries(models),
-            (self.needs[:, barred].T | (barred[:, None] == range(len(self.needs)))),
-        )
+        """Each by its best entry without the place `barred`, or -1: which have one, its place, and the models.
+
+        The best come first.
+        """
+        scores, is_barred = self.entries(models), self.needs[:, barred].T | (barred[:, None] == range(len(self.needs)))
         scores[(is_barred & (barred >= 0)[:, None])[:, self.places]] = np.inf
-        (rows,), columns = (scores.min(axis=1) < np.inf).nonzero(), scores.argmin(axis=1)
+        best, columns = scores.min(axis=1), scores.argmin(axis=1)
+        rows = np.argsort(best, kind="stable")[: np.count_nonzero(best < np.inf)]
         return rows, self.places[columns[rows]], self.entered(models[rows], columns[rows])
 
-    def drops(self, model: Ints) -> tuple[Ints, Ints]:
-        """Each term with its dependents; and then also with the ancestors that nothing else needs. First, its place."""
+    def drops(self, model: Ints, most: float = np.inf) -> tuple[Ints, Ints]:
+        """Each term with its dependents; and then also with the ancestors that nothing else needs. First, its place.
+
+        Where those are over twice `most`, only so many that seem to cost least.
+        """
         (inside,) = model.nonzero()
         needs = self.needs[inside][:, inside].astype(np.float32)
         gone = needs.T + np.eye(len(inside), dtype=np.float32)
         idle = (gone @ needs > 0) & ((1 - gone) @ needs == 0) & (gone == 0)
         (wider,) = idle.any(axis=1).nonzero()
-        models = np.zeros((len(inside) + len(wider), len(model)), np.int64)
-        models[:, inside] = model[inside] * (np.concatenate([gone, gone[wider] + idle[wider]]) == 0)
-        return np.append(inside, inside[wider]), models
+        places, gone = np.append(inside, inside[wider]), np.concatenate([gone, gone[wider] + idle[wider]])
+        if len(places) > 2 * most:
+            weakest = np.argsort(gone @ self._worths(model, inside), kind="stable")[: int(most)]
+            places, gone = places[weakest], gone[weakest]
+        models = np.zeros((len(places), len(model)), np.int64)
+        models[:, inside] = model[inside] * (gone == 0)
+        return places, models
 
-    def resized(self, models: Ints) -> tuple[Ints, Ints, Ints]:
-        """Each other size of each curve in them: which model it is in, the curve's place, and the new model."""
-        own = models[:, self.places]
+    def _worths(self, model: Ints, inside: Ints) -> Floats:
+        """Of its terms, roughly: their squared z, less their price."""
+        part, scoring = self.quadratic.subset(inside), self.scoring
+        (coef,), (deviance,), (df,), _ = part.solve(model[inside][None])
+        fit = Fit(part, model[inside], coef, part.base_coef, deviance, df)
+        prices = scoring.price + (model[inside] - 1) * math.log(scoring.sample.n) / 2
+        return fit.strengths() / (scoring.deviance_per_point(deviance, df) + 1e-300) - prices
+
+    def resized(self, models: Ints, among: Flags | bool = True) -> tuple[Ints, Ints, Ints]:
+        """Each other size of each curve `among` their terms: which model it is in, its place, and the new model."""
+        own = (models * among)[:, self.places]
         rows, columns = (self.allowed & (own > 0) & (own != self.sizes)).nonzero()
         return rows, self.places[columns], self.entered(models[rows], columns)
+
+    def may_stand_in(self, model: Ints) -> bool:
+        """Whether several of its dependents are much like variables, as in a designed experiment."""
+        firsts, is_dependent = self.quadratic.starts[:-1], self.needs.any(axis=1)
+        own, others, gram = (
+            firsts[is_dependent & (model > 0)],
+            firsts[~is_dependent & (model == 0)],
+            self.quadratic.gram,
+        )
+        alike = np.square(gram[np.ix_(own, others)]) > 0.6 * np.outer(gram.diagonal()[own], gram.diagonal()[others])
+        return bool(np.count_nonzero(alike.any(axis=1)) > 1)
 
     def neighbours(self, model: Ints, resizing: bool) -> tuple[Ints, Ints]:
         """As `one_move_from` gives them."""
@@ -77,9 +106,8 @@ class Moves:
         best = order[np.unique(places[order], return_index=True)[1]]
         leaving = np.append(-1, places)
         rows, entering, grown = self.grown(np.concatenate([model[None], smaller]), leaving)
-        order = np.argsort(self.scores(grown), kind="stable")
-        order = order[np.unique(leaving[rows[order]], return_index=True)[1]]
-        _, curves, others = self.resized(model[None] * resizing)
+        order = np.unique(leaving[rows], return_index=True)[1]
+        _, curves, others = self.resized(model[None], resizing)
         moves = np.c_[places[best], [-1] * len(best)], np.c_[leaving[rows], entering][order], np.c_[curves, curves]
         return np.concatenate(moves).astype(np.int64), np.concatenate([smaller[best], grown[order], others])
 
@@ -101,6 +129,8 @@ class Walk:
         for _ in range(EFFORT.rounds):
             before, leader = self.scores.min(), self.models[self.scores.argmin()].copy()
             self._regrow(leader)
+            if not self.scores.min() < before - BETTER and self.moves.may_stand_in(leader):
+                self._up_and_down(leader * ~self.moves.needs.any(axis=1), 0)
             if not self.scores.min() < before - BETTER:
                 return
             self._up_and_down(self.models[self.scores.argmin()].copy(), 0)
@@ -127,9 +157,9 @@ class Walk:
         (score,) = self._note(model[None])
         while model.any() and (key := model.tobytes()) not in self.passed:
             self.passed.add(key)
-            scores = self._note(smaller := self.moves.drops(model)[1])
+            scores = self._note(smaller := self.moves.drops(model, EFFORT.proposals)[1])
             order = np.argsort(scores, kind="stable")
-            many, model, score = order[: np.count_nonzero(scores < score) // 3], smaller[order[0]], scores[order[0]]
+            many, model, score = order[: np.count_nonzero(scores < score) // 2], smaller[order[0]], scores[order[0]]
             if len(many) > 1 and (own := self._note(bolder := smaller[many].min(axis=0)[None])[0]) < score:
                 model, score = bolder[0], own
             if np.count_nonzero(model) < self.scores.argmin() and score > self.scores.min() + self.margin:
@@ -137,22 +167,23 @@ class Walk:
 
     def _regrow(self, leader: Ints) -> None:
         """Make each drop, and up to three entries without that term: a parent's stand-in needs pairs of its own."""
-        barred, models = self.moves.drops(leader)
-        self._in_best_sizes(leader[None].copy())
-        models = self._in_best_sizes(models)
+        moves, work = self.moves, 4 * leader.sum() ** 2 / max(np.count_nonzero(leader), 1) * len(self.moves.places)
+        self._note(np.concatenate([moves.drops(leader, EFFORT.proposals)[1], moves.resized(leader[None])[2]]))
+        barred, models = moves.drops(leader, max(EFFORT.walk_work / 20 / (work + 1), 2))
         for _ in range(3):
             if not len(models):
                 return
-            rows, _, models = self.moves.grown(models, barred)
-            best = np.argsort(self._note(models), kind="stable")[: EFFORT.proposals]
-            models, barred = self._in_best_sizes(models[best]), barred[rows[best]]
+            rows, _, models = moves.grown(self._with_curves(models, leader), barred)
+            models, barred = models[: EFFORT.proposals], barred[rows[: EFFORT.proposals]]
+            self._note(models)
 
-    def _in_best_sizes(self, models: Ints) -> Ints:
-        """Each with one curve in another size, if that helps."""
-        scores = self._note(models)
+    def _with_curves(self, models: Ints, leader: Ints) -> Ints:
+        """Each with one curve in another size if that helps, among the parents of the leader's terms that it lacks."""
         if self.moves.has_curves:
-            rows, _, others = self.moves.resized(models)
-            resized = self._note(others)
+            inside = leader.nonzero()[0]
+            rows, _, others = self.moves.resized(models, (models[:, inside] == 0) @ self.moves.needs[inside])
+            resized, scores = self._note(others), np.zeros(len(models))
+            scores[np.unique(rows)] = self._note(models[np.unique(rows)])
             for at in np.argsort(-resized, kind="stable"):
                 if resized[at] < scores[rows[at]]:
                     models[rows[at]] = others[at]

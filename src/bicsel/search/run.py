@@ -95,6 +95,8 @@ def minimize(problem: Problem, options: Options, watch: Watch, looks: bool) -> S
         (_, name, far), table, offers = waiting.pop(), problem.terms.table, offers - 1
         with suppress(InputError):  # the other rows cannot be fitted alone
             rest = pose(table.take(~far), problem.family.name, options)
+            if rest.family.labels != problem.family.labels:  # a class would go with them
+                continue
             higher = charge + charge_for(result, rest, far, name == table.response.y.name)
             rival, tails = select(rest, higher, looks)
             if rival.score < result.score and disagree(result, rival):

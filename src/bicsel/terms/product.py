@@ -98,4 +98,5 @@ def plain_columns(table: Table, numbers: Design, every_level: bool = False) -> t
     positions = np.append(table.number_positions, list(table.factors)).astype(np.int64)
     term_at = np.zeros(len(table.names) + 1, np.int64)
     term_at[positions] = np.arange(len(positions))
-    return side_by_side(numbers, [numbers, Factors(factors)]) if factors else numbers, term_at
+    parts = [*[numbers] * bool(numbers.width), *([Factors(factors)] if factors else [])]
+    return side_by_side(numbers, parts), term_at

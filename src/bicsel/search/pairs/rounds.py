@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from bicsel.data import Table
-from bicsel.data.products import MOST_COLUMNS, columns_in_product, with_products
+from bicsel.data.products import MOST_COLUMNS, columns_in_product, position_of, with_products
 from bicsel.effort import EFFORT
 from bicsel.engine import Problem, WorkingSet
 from bicsel.options.options import Options
@@ -36,12 +36,12 @@ class Rounds:
         # Most rounds need only a rough winner, unless ignoring the rows' structure would make it nonsense.
         if table.pairing and not (table.rows.are_dependent or family.is_smoothed or may_have_units(table)):
             for _ in range(EFFORT.pair_rounds):
-                if not self._learn_from(result := self._quick(result)):
+                if not self._learn_from(result := self._quick(result), is_cheap=True):
                     break
             self._move_to(self._with_curves(self.problem.terms.table, curved(result) if result else set()))
         for _ in range(EFFORT.pair_rounds):
             result = search(searched := self.problem)
-            if not self._learn_from(result):
+            if not self._learn_from(result, is_cheap=False):
                 break
         assert result is not None
         return result if result.problem is searched else result._replace(origin=searched)
@@ -78,11 +78,14 @@ class Rounds:
         search.improve()
         return search.result(LOCAL_OPTIMUM)
 
-    def _learn_from(self, result: SearchResult) -> bool:
-        """Returns whether the problem has changed."""
+    def _learn_from(self, result: SearchResult, is_cheap: bool) -> bool:
+        """Returns whether the problem has changed. Unless another search `is_cheap`, it takes a likely pair to do so."""
         if self.watch.expired():
             return False
-        table = with_products(self.problem.terms.table, self._promising(result), are_found=True)
+        table, pairs = self.problem.terms.table, self._promising(result)
+        is_first = not table.found_pairs  # the evidence should have some rivals to show
+        if is_cheap or is_first or any(likely and position_of(table, pair) is None for pair, likely in pairs.items()):
+            table = with_products(table, pairs, are_found=True)
         products = selected_products(result)
         fresh = {at for parts in products if parts not in self.challenged for at in parts}
         if fresh and self.options.score_by.calibrates and not result.scoring.is_exact(result.fit.deviance):
@@ -102,13 +105,14 @@ class Rounds:
             return table
         return changed(table, smooth=sorted({*asked, *found}), found_curves=found)
 
-    def _promising(self, result: SearchResult) -> list[tuple[int, int]]:
+    def _promising(self, result: SearchResult) -> dict[tuple[int, int], bool]:
         hierarchy, winner = result.problem.hierarchy, set(result.problem.terms.positions[result.selected].tolist())
         if hierarchy is None or hierarchy.unregistered <= 0 or winner in self.screened:
-            return []
+            return {}
         self.screened.append(winner)
         inside = sorted(set(columns_in(result)).intersection(hierarchy.members.tolist()))
         # The screen understates a pair that is much like the model's columns, as those among its own terms may be.
         near = list(self._allowed(combinations(inside[: EFFORT.pairs_among + 1], 2), EFFORT.wide_term))
-        found = [] if result.scoring.is_exact(result.fit.deviance) else Screen(result).promising(self.watch)
-        return [*self._allowed(iter(found)), *(near if len(inside) <= EFFORT.pairs_among else ())]
+        found = {} if result.scoring.is_exact(result.fit.deviance) else Screen(result).promising(self.watch)
+        near = near if len(inside) <= EFFORT.pairs_among else []
+        return {pair: found[pair] for pair in self._allowed(iter(found))} | dict.fromkeys(near, True)

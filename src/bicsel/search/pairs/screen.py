@@ -16,7 +16,7 @@ from bicsel.effort import EFFORT
 from bicsel.errors import InputError
 from bicsel.kernels.pairs import best_partners, standardize_rows
 from bicsel.search.result import SearchResult
-from bicsel.support import Floats, Ints, Watch, parallel
+from bicsel.support import Flags, Floats, Ints, Watch, parallel
 from bicsel.terms.product import plain_columns
 
 MOST_CELLS = 1e13  # rows times pairs of columns; one screen of so many takes minutes
@@ -59,7 +59,7 @@ class Screen:
                 f"interactions would weigh {hierarchy.dependents:,} pairs in {self.design.rows:,} rows, and rows times "
                 f"pairs of columns may be at most {MOST_CELLS:.0e}. Name some columns in it, to pair only those."
             )
-        self.scores, self.weights = scores_and_weights(result)
+        (self.scores, self.weights), self.price = scores_and_weights(result), result.scoring.price
         with np.errstate(all="ignore"):  # a column that is ignored may hold anything
             vectors = np.concatenate([np.full((1, self.design.rows), 1 / self.design.rows), self.scores])
             (self.centres, *products), grams = self.design.scan(vectors, vectors[0])
@@ -71,8 +71,11 @@ class Screen:
         self.absent = 1 - is_free[terms.by_position()[self.members]]
         self.own = self.absent * (np.add.reduceat(own, starts[:-1])[self.terms] - (self.ranks * len(products) - 1))
 
-    def promising(self, watch: Watch) -> list[tuple[int, int]]:
-        """As positions. The best few of those that have both parents in the model, of those with one, and with none."""
+    def promising(self, watch: Watch) -> dict[tuple[int, int], bool]:
+        """As positions. The best few of those that have both parents in the model, of those with one, and with none.
+
+        With each comes whether it has some prospect of entering.
+        """
         design, strips = self.design, self._strips()
         tiles = [
             (one, other) for at, one in enumerate(strips) for other in strips[at:] if one.members[0] < self.leaders
@@ -84,7 +87,12 @@ class Screen:
             return np.empty((0, 4)) if watch.expired() else self._best_in(*tile)
 
         found = parallel.spread(weigh, tiles) if design.cheap_tiles else list(map(weigh, tiles))
-        return list(map(tuple, self.members[_best(np.concatenate(found))[:, 2:].astype(np.int64)].tolist()))
+        best = _best(np.concatenate(found))
+        pairs = map(tuple, self.members[best[:, 2:].astype(np.int64)].tolist())
+        return dict(zip(pairs, self._may_enter(best[:, 0], best[:, 1]).tolist(), strict=True))
+
+    def _may_enter(self, lacking: Floats | Ints, merits: Floats) -> Flags:
+        return merits > EFFORT.pair_prospect * self.price * (1 + lacking)
 
     def _strips(self) -> list[_Strip]:
         """Runs of the leaders, and then of the others."""
@@ -111,7 +119,9 @@ class Screen:
         best_partners(np.ascontiguousarray(squares), variances, one is other, len(products), *about, merits, partners)
         lacking, at = (merits > -np.inf).nonzero()
         pairs = np.sort([members[at], members[partners[lacking, at]]], axis=0)
-        return _best(np.c_[lacking, merits[lacking, at], pairs.T])
+        # One with many columns would slow every search, and so must have some prospect of entering.
+        is_wide, merits = self.ranks[pairs].prod(axis=0) > EFFORT.wide_term, merits[lacking, at]
+        return _best(np.c_[lacking, merits, pairs.T][~is_wide | self._may_enter(lacking, merits)])
 
 
 def _tile(
