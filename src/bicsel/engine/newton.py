@@ -139,7 +139,11 @@ def maximize_likelihood(
     if start is None:
         coef = quadratic.solve(sizes[None])[0][0]
         start = coef, quadratic.base_at(coef)
-    quadratic = quadratic.at(*start)
+    before, quadratic, family = quadratic, quadratic.at(*start), quadratic.objective.family
+    if family.has_scale and quadratic.deviance > before.deviance * (1 + 20 / family.total):
+        # Where a dropped term held an outlier, the quadratic bends the others to reach it, and a fit can stick there.
+        still = before.at(before.anchor * (start[0] != 0), before.base_coef)
+        quadratic = still if still.deviance < quadratic.deviance else quadratic
     _, _, (rank,), pivot = quadratic.solve(sizes[None])
     # From a start near infinity, a separating term would look converged, or pass for an alias.
     if not quadratic.deviance <= null.deviance or rank < sizes.sum() or pivot < 1e-4:

@@ -130,9 +130,14 @@ class SubsetSearch:
             self.working.problem.family,
             fit.sizes * ~np.eye(len(fit.sizes), dtype=bool),
         )
+        if has_parents := self.scoring.prior is not None and len(fit.sizes):
+            sizes = Moves(quadratic, self.scoring).drops(fit.sizes)[1]
         coef, _, df, _ = quadratic.solve(sizes)
-        etas = (quadratic.linear_predictor(row, quadratic.base_at(row)) for row in coef)
-        scores = self.scoring.score(quadratic, sizes, np.array([family.derivatives(eta).deviance for eta in etas]), df)
+        starts = [(row, quadratic.base_at(row)) for row in coef]
+        if has_parents:  # a product of rare indicators often holds one row, which the others should not reach for
+            starts += [(fit.coef * (row != 0), fit.base_coef) for row in coef]
+        deviances = np.array([family.derivatives(quadratic.linear_predictor(*start)).deviance for start in starts])
+        scores = self.scoring.score(quadratic, sizes, deviances.reshape(1 + bool(has_parents), -1).min(axis=0), df)
         near = [at for at in np.argsort(scores)[: EFFORT.proposals].tolist() if scores[at] < best + self.scoring.price]
         for model in (*Models(quadratic.terms, sizes[near]).unpacked(), BASE_MODEL):
             if self.score(model) < best - 1e-3:
