@@ -12,6 +12,7 @@ import statsmodels.formula.api as smf
 from formulaic import Formula, model_matrix
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import signal
 
 import bicsel
 from bicsel.errors import PredictionWarning
@@ -330,3 +331,16 @@ def test_any_text_gives_a_selection_or_a_message(pieces):
         assert bicsel.select(frame, "y ~ " + "".join(pieces), criterion="bic").rows_used == 30
     except bicsel.InputError as error:
         assert str(error)
+
+
+def test_a_lag_of_the_response_is_not_taken_for_noise():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"]).assign(t=np.arange(300))
+        frame["y"] = signal.lfilter([1], [1, -0.7], frame.a + rng.normal(size=300))
+        arguments = {"X": frame.sample(frac=1, random_state=0), "y": "y ~ lag(y) + lag(y, 2) + a + lag(a)", "time": "t"}
+        peer = smf.ols("y ~ a + before", frame.assign(before=frame.y.shift())[2:]).fit().params
+        assert dict(bicsel.select(**arguments).coef) == pytest.approx({"a": peer["a"], "lag(y)": peer["before"]})
+    evaluation = bicsel.evaluate(**arguments, folds=3)
+    assert (np.diff(evaluation.fold_of[np.argsort(arguments["X"].t)]) >= 0).all()  # forward in time
+    assert evaluation.fold_of.max() == 3

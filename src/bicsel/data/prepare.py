@@ -64,6 +64,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     table, eligible = _with_response(roles.assigned(table))
     if plan is not None:
         table, eligible = _with_a_past(table, eligible, plan.rows_with_a_past())
+        table = _as_dynamic(table) if plan.lags_response else table
     gaps = {variables[role].name: is_missing(variables[role].values) for role in _ROW_VECTORS if role in variables}
     dependence.check(eligible, options.missing == "drop")
     gaps |= {name: cells for name, cells in dependence.gaps.items() if (cells & eligible).any()}
@@ -152,3 +153,11 @@ def _with_a_past(table: Table, rows: Flags, has_past: Flags) -> tuple[Table, Fla
     if lost := np.count_nonzero(rows & ~has_past):
         table = table.noting(f"Dropped {counted(lost, 'row')} with no earlier row for a lag.")
     return table, rows & has_past
+
+
+def _as_dynamic(table: Table) -> Table:
+    """Autoregressive noise is so like a lag of the response that a search could not tell which to believe."""
+    notes = ["The response's own lags carry its memory, so the noise is not taken to run on over time."]
+    if table.rows.groupings:
+        notes.append("Beside an effect for each series, such a lag's coefficient is biased unless the series are long.")
+    return changed(table, rows=changed(table.rows, time=None, clock=table.rows.time)).noting(*notes)

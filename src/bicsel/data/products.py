@@ -94,3 +94,9 @@ def as_asked(table: Table) -> Table:
         table.without(range(count, len(table.names))), names=table.names[:count], smooth=smooth,
         added=table.added - table.found_pairs, found_pairs=0, found_curves=(), unevenness={},
     )  # fmt: skip
+
+
+def with_findings(table: Table, other: Table) -> Table:
+    """With all that a search for pairs has added to the other, which has the same columns and may have more rows."""
+    fields = ("names", "products", "parents", "smooth", "added", "found_pairs", "found_curves", "unevenness")
+    return changed(table, **{name: getattr(other, name) for name in fields})

@@ -46,6 +46,7 @@ class Rows:
     absorbed: tuple[Grouping, ...] = ()
     strata: tuple[Grouping, ...] = ()  # rows are compared only with those that share their level of each
     time: Time | None = None
+    clock: Time | None = None  # in place of `time`, where the response's own lags model it: only folds go by this
     kinship: Floats | None = None  # rows by rows
     kinship_is_made: bool = False  # from the table's own markers
     found: tuple[str, ...] = ()  # those of "clusters", "time" and "kinship" that the default added unasked
@@ -85,8 +86,9 @@ class Rows:
         }
         for name in ("clusters", "absorbed", "strata"):
             parts[name] = tuple(each._replace(labels=each.labels.only(stays)) for each in getattr(self, name))
-        if self.time is not None:
-            parts["time"] = self.time._replace(values=self.time.values[stays])
+        for name in ("time", "clock"):
+            if (time := getattr(self, name)) is not None:
+                parts[name] = time._replace(values=time.values[stays])
         if self.kinship is not None:
             parts["kinship"] = self.kinship[np.ix_(stays, stays)]
         return changed(self, count=int(np.count_nonzero(stays)), used=used, **parts)
@@ -124,8 +126,14 @@ class Rows:
             return self.time is not None
         return any(is_nested(each.labels.codes, self.independent_blocks()[0]) for each in self.absorbed)
 
+    @property
+    def timed(self) -> "Rows":
+        return self if self.clock is None else changed(self, time=self.clock, clock=None)
+
     def folds(self, count: int, random: np.random.Generator, outcomes: Floats | None) -> list[Fold]:
         """In time, each part of the later half is predicted from all that came before it."""
+        if self.clock is not None:
+            return self.timed.folds(count, random, outcomes)
         if "clusters" in self.found and not self.are_forecast:  # nobody could know how few they are
             count = min(count, int(self.independent_blocks()[0].max()) + 1)
         if not self.are_forecast:

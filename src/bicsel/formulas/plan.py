@@ -40,8 +40,9 @@ class Plan:
         left, right = _sides(formula)
         self.y, in_response = self._response(left)
         words = [(self._word(kind, word), word) for kind, word in right]
-        terms = terms_of(words, *self._dotted(in_response))
-        self._sort(terms)
+        self._sort(terms_of(words, *self._dotted(in_response)))
+        lagged = (lag.arguments[0] for name in self.variables for lag in self._lags(name))
+        self.lags_response = any(in_response.intersection(each.columns) for each in lagged)
         self.source = DerivedSource(source, self.derived)
         self.source.known = self.own.known
 

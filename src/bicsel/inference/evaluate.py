@@ -30,7 +30,7 @@ class _Fold(NamedTuple):
 def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[Columns, Columns, dict[str, int], Ints]:
     """A table by measure and one by fold; by factor, the held-out rows with a new level; and each row's fold."""
     random = np.random.default_rng(seed)
-    rows = study.table.rows
+    rows = study.table.rows.timed
     repeats = 1 if rows.are_forecast else repeats  # nothing is random about folds in time
     drawn = (fold for _ in range(repeats) for fold in rows.folds(folds, random, study.family.outcomes))
     held = [fold for fold in map(study.family.trainable, drawn) if fold.held.any()]
@@ -55,10 +55,9 @@ def held_out_errors(study: Study, folds: int, repeats: int, seed: int) -> tuple[
 
 
 def how_held_out(study: Study) -> tuple[str, ...]:
-    rows = study.table.rows
-    if not rows.are_dependent:
-        return ()
-    said = ["The baseline has the same covariance, and any effects of known clusters and absorbed factors."]
+    rows, said = study.table.rows.timed, []
+    if study.table.rows.are_dependent:
+        said.append("The baseline has the same covariance, and any effects of known clusters and absorbed factors.")
     if rows.are_forecast:
         said.append("Folds run forward in time: each part of the later half is predicted from all that came before.")
     elif rows.clusters:

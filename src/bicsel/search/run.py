@@ -49,10 +49,9 @@ def run(problem: Problem, options: Options, watch: Watch, looks: bool = True) ->
     """Unless it `looks`, the rows' structure is taken as it stands."""
     posed = partial(pose, family_name=problem.family.name, options=options)
 
-    def search(problem: Problem) -> SearchResult:
-        if problem.terms.table.unfilled is None:
-            return minimize(problem, options, watch, looks)
-        return on_complete_rows(problem, posed, lambda part: minimize(part, options, watch, looks))
+    def search(problem: Problem, start: SearchResult | None = None) -> SearchResult:
+        on_rows = partial(minimize, options=options, watch=watch, looks=looks, start=start)
+        return on_rows(problem) if problem.terms.table.unfilled is None else on_complete_rows(problem, posed, on_rows)
 
     if problem.hierarchy is not None:
         return Rounds(problem, posed, options, watch).run(search)
@@ -73,19 +72,19 @@ def rerun(result: SearchResult, options: Options) -> SearchResult:
 
 
 def selector(
-    options: Options, family_name: str, watch: Watch
+    options: Options, family_name: str, watch: Watch, start: SearchResult | None = None
 ) -> Callable[[Problem, float, bool], tuple[SearchResult, Tails]]:
-    """`Structured.run` for these options."""
+    """`Structured.run` for these options. Its subset searches may begin at the winner of `start`."""
 
     def searcher(options: Options, method: str | Penalty) -> Search:
-        return partial(search_with, options, method, watch)
+        return partial(search_with, options, method, watch, start=start)
 
     return Structured(options, searcher, partial(pose, family_name=family_name, options=options), watch).run
 
 
-def minimize(problem: Problem, options: Options, watch: Watch, looks: bool) -> SearchResult:
+def minimize(problem: Problem, options: Options, watch: Watch, looks: bool, start: SearchResult | None) -> SearchResult:
     """The criterion over subsets and, for the default, over noise models and the rows to set aside too."""
-    select = selector(options, problem.family.name, watch)
+    select = selector(options, problem.family.name, watch, start)
     result, tails = select(problem, 0.0, looks)
     if not options.score_by.calibrates:
         return result
@@ -120,6 +119,7 @@ def search_with(
     problem: Problem,
     noise_charge: float,
     to_beat: SearchResult | None,
+    start: SearchResult | None = None,
 ) -> SearchResult:
     scoring = Scoring.of(problem, options.score_by, options.max_terms, options.screened_from, noise_charge)
     if isinstance(method, Penalty):
@@ -127,6 +127,8 @@ def search_with(
     if method == "stepwise":
         return search_stepwise(WorkingSet(problem), scoring, watch)
     search = SubsetSearch(WorkingSet(problem), scoring, watch, to_beat)
+    if start is not None:
+        search.start_from(start.winner_in(problem))
     if method in ("auto", QUICK):
         return search_auto(search) if method == "auto" else search_quickly(search)
     given, result = watch.time_limit, search_exact(search)

@@ -35,10 +35,10 @@ class SubsetSearch:
             self.start_from(to_beat.fit.model)
 
     def start_from(self, model: Model) -> None:
-        """Before the search, from the winner of another."""
+        """Before the search, from the winner of another, unless it has a better start already."""
         if model:
             self.working.add(np.array(model.terms))
-            if self.score(model) < np.inf:
+            if self.score(model) < (self.score(self.leader) if self.leader else np.inf):
                 self.leader = model
                 self.working.anchor_at(model)
 

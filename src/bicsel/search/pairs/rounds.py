@@ -7,19 +7,21 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 
 from bicsel.data import Table
-from bicsel.data.products import MOST_COLUMNS, columns_in_product, position_of, with_products
+from bicsel.data.products import MOST_COLUMNS, columns_in_product, position_of, with_findings, with_products
 from bicsel.effort import EFFORT
 from bicsel.engine import Problem, WorkingSet
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
 from bicsel.search.best_subset import LOCAL_OPTIMUM
 from bicsel.search.complete_rows import columns_in
-from bicsel.search.dependence.finding import may_have_units
+from bicsel.search.dependence.finding import may_have_units, proposed
+from bicsel.search.noise import tails_of
 from bicsel.search.pairs.rivals import curved, may_curve, selected_products, unevenness
 from bicsel.search.pairs.screen import Screen
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import SubsetSearch
 from bicsel.support import Watch, changed
+from bicsel.terms.terms import Terms
 
 
 class Rounds:
@@ -30,21 +32,52 @@ class Rounds:
         self.screened: list[set[int]] = []  # winners, by their terms' positions
         self.challenged: set[tuple[int, ...]] = set()  # products whose rivals have been offered
 
-    def run(self, search: Callable[[Problem], SearchResult]) -> SearchResult:
-        table, family, result = self.problem.terms.table, self.problem.family, None
-        self._move_to(with_products(table, self._all_if_few(), are_found=True))
-        # Most rounds need only a rough winner, unless ignoring the rows' structure would make it nonsense.
-        if table.pairing and not (table.rows.are_dependent or family.is_smoothed or may_have_units(table)):
-            for _ in range(EFFORT.pair_rounds):
-                if not self._learn_from(result := self._quick(result), is_cheap=True):
-                    break
-            self._move_to(self._with_curves(self.problem.terms.table, curved(result) if result else set()))
+    def run(self, search: Callable[[Problem, SearchResult | None], SearchResult]) -> SearchResult:
+        """Most rounds need only a rough winner. The whole `search` starts there, and is made once or twice."""
+        self._move_to(with_products(self.problem.terms.table, self._all_if_few(), are_found=True))
+        start = self._settle_quickly(None) if self.problem.terms.table.pairing and self._may_be_quick() else None
         for _ in range(EFFORT.pair_rounds):
-            result = search(searched := self.problem)
+            start = result = search(searched := self.problem, start)
             if not self._learn_from(result, is_cheap=False):
                 break
-        assert result is not None
+            if not result.problem.family.rows.are_dependent:
+                start = self._settle_quickly(result) or result
+                if start is result and searched.terms.table.found_pairs:  # without any, the evidence would lack rivals
+                    break
         return result if result.problem is searched else result._replace(origin=searched)
+
+    def _may_be_quick(self) -> bool:
+        """Not where the family's own loss, on rows that are taken to be independent, would give nonsense."""
+        table = self.problem.terms.table
+        if table.rows.are_dependent or self.problem.family.is_smoothed:
+            return False
+        return not (self.options.seeks_dependence and may_have_units(table) and proposed(self.problem, None))
+
+    def _settle_quickly(self, whole: SearchResult | None) -> SearchResult | None:
+        """From a whole search's winner, on its rows and under its noise. None if that stands, or heavy tails show."""
+        result, first = whole, self.problem
+        for turn in range(EFFORT.pair_rounds):
+            problem = self.problem
+            if whole is not None:
+                table = with_findings(whole.problem.terms.table, problem.terms.table)
+                problem = Problem(Terms(table, self.options), whole.problem.family)
+            result = self._quick(problem, result)
+            if whole is not None and not turn and whole.winner_in(problem) == result.fit.model:
+                return None
+            if (
+                whole is None and turn == 1 and self._has_heavy_tails(result)
+            ):  # normal noise would buy pairs for outliers
+                self.problem, self.screened, self.challenged = first, [], set()
+                return None
+            if not self._learn_from(result, is_cheap=whole is None):
+                break
+        assert result is not None
+        self._move_to(self._with_curves(self.problem.terms.table, curved(result)))
+        return result
+
+    def _has_heavy_tails(self, result: SearchResult) -> bool:
+        has_choice = self.options.score_by.calibrates and result.problem.family.is_quadratic
+        return has_choice and tails_of(result).winner > EFFORT.heavy_kurtosis
 
     def _move_to(self, table: Table) -> bool:
         if is_new := table is not self.problem.terms.table:
@@ -69,8 +102,8 @@ class Rounds:
         assert table.pairing is not None
         return (pair for pair in pairs if table.pairing.allows(*pair) and columns_in_product(table, pair) <= most)
 
-    def _quick(self, last: SearchResult | None) -> SearchResult:
-        options, problem = self.options, self.problem
+    def _quick(self, problem: Problem, last: SearchResult | None) -> SearchResult:
+        options = self.options
         scoring = Scoring.of(problem, options.score_by, options.max_terms, options.screened_from)
         search = SubsetSearch(WorkingSet(problem), scoring, self.watch)
         if last is not None:
@@ -79,7 +112,7 @@ class Rounds:
         return search.result(LOCAL_OPTIMUM)
 
     def _learn_from(self, result: SearchResult, is_cheap: bool) -> bool:
-        """Returns whether the problem has changed. Unless another search `is_cheap`, it takes a likely pair to do so."""
+        """Returns whether the problem has changed. Unless a search `is_cheap`, only a likely pair adds any."""
         if self.watch.expired():
             return False
         table, pairs = self.problem.terms.table, self._promising(result)
