@@ -92,6 +92,7 @@ class Effort:
     pairs_among: int = 10  # selected columns up to which all their pairs are taken too
     pair_strips: tuple[int, int] = (256, 512)  # columns in a side of a tile: where few tiles must share the cores; else
     heavy_kurtosis: float = 5.0  # from which the noise is chosen before more pairs are sought
+    flat_seeds: int = 2  # the best models of a search that ignores parents, from which one that heeds them starts
     pair_rounds: int = 12  # each adds the pairs that a new winner calls for; most selections need three
 
     settling_rounds: int = 8  # of searches that settle the weights' meaning or the complete rows; most need two

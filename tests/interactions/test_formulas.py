@@ -344,3 +344,11 @@ def test_a_lag_of_the_response_is_not_taken_for_noise():
     evaluation = bicsel.evaluate(**arguments, folds=3)
     assert (np.diff(evaluation.fold_of[np.argsort(arguments["X"].t)]) >= 0).all()  # forward in time
     assert evaluation.fold_of.max() == 3
+
+
+def test_a_kept_factor_with_one_level_has_no_coefficient(wages, tmp_path):
+    table, peer = wages.assign(year="1985"), smf.ols("wage ~ age + union", wages).fit()
+    for formula in ("wage ~ year + age + union", "wage ~ year*age + union"):
+        bicsel.select(table, formula, **ALL).save(tmp_path / "model.json")
+        found = bicsel.load(tmp_path / "model.json").tidy()
+        assert by_size(found["std_error_ignoring_selection"]) == pytest.approx(by_size(peer.bse))

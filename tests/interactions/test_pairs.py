@@ -216,3 +216,12 @@ def test_a_table_of_factors_alone():
     frame = pd.DataFrame(rng.choice(list("abcd"), (900, 12))).add_prefix("f")
     y = 2.0 * (frame.f2 == frame.f7) + rng.standard_normal(900)
     assert bicsel.select(frame, y, interactions="all").terms == ["f2", "f7", "f2:f7"]
+
+
+def test_columns_that_mask_each_other_are_still_found():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((200, 300))
+        X[:, 1], X[:, 3] = X[:, 0] + 0.2 * X[:, 1], X[:, 2] + 0.2 * X[:, 3]
+        y = 4 * (X[:, 0] - X[:, 1] + X[:, 2] - X[:, 3]) + X[:, 8] * X[:, 9] + rng.standard_normal(200)
+        assert {"x0", "x1", "x2", "x3", "x8:x9"} <= set(bicsel.select(X, y, interactions="all").terms)

@@ -13,7 +13,7 @@ from bicsel.inference.dependence import class_effects, level_effects
 from bicsel.inference.strata import strata_of
 from bicsel.model.record import FittedModel, LevelEffects, Term, Uncertainty
 from bicsel.model.uncentred import uncentring
-from bicsel.support import Floats
+from bicsel.support import Flags, Floats
 from bicsel.terms.recipe import column_at
 
 
@@ -115,13 +115,23 @@ class Layout:
         root, coef, cutpoints = self._mapped(root), self.in_units(fit.base_coef, fit.coef), ((), ())
         if (found := self._cutpoints(fit, coef, True)) is not None:
             values, variances, slopes = found
-            slopes = slopes - uncentring(self.model().terms)[0, 1:] if self.problem.terms.table.products else slopes
+            if self.problem.terms.table.products:
+                slopes[:, self._has_coefficient()[1:]] -= uncentring(self.model().terms)[0, 1:]
             variances = variances / family.efficiency if inflation is not None else variances
             errors = np.hypot.reduce(np.c_[np.sqrt(variances), slopes @ root[1:]], axis=1)
             errors[:] = np.nan if family.rows.are_dependent else errors  # the effects share in their variance
             coef[0], root[0], cutpoints = 0.0, 0.0, (tuple(values.tolist()), tuple(errors.tolist()))
+        if any(len(labels.levels) < 2 for labels in self.problem.terms.table.factors.values()):
+            coef, root = (part[self._has_coefficient()] for part in (coef, root))
         covariance = tuple(map(tuple, (root @ root.T * dispersion).tolist()))
         return Uncertainty(tuple(coef.tolist()), covariance, df, *cutpoints)
+
+    def _has_coefficient(self) -> Flags:
+        """As `in_units` lists them. A factor of one level has a column of zeros in the design, and none in a model."""
+        own = [
+            bool(column.means) for term in self.model().terms for column in term.columns for _ in column.means or [0]
+        ]
+        return np.repeat([True, *own], self.problem.design.predictors)
 
     def _score_variances(self, fit: Fit, spare: float) -> Floats | None:
         family = self.problem.family

@@ -74,6 +74,15 @@ class Scoring:
         return changed(self, rule=rule, refinements=self.refinements + 1)
 
     @property
+    def flat_rule(self) -> Floats:
+        """As if no term had parents."""
+        if self.prior is None:
+            return self.rule
+        rule = self.rule.copy()
+        rule[BY_TERMS, : self.limits.terms + 1] = _by_terms(self.criterion, self.sample.p, self.limits.terms)
+        return rule
+
+    @property
     def floor(self) -> float:
         return float(self.rule[0, FLOOR])
 
@@ -185,7 +194,11 @@ def _prior(criterion: Criterion, measure: str, n: float, p: int, rank: int, limi
     rule[BY_DF, :most] = (
         0.0 if _FORMS[measure] >= scores.MARGINAL else criterion.df_charges(np.arange(most), n, p, rank)
     )
-    # M(k) is the largest log C(p, i) for i <= k, and log C(p, k) = sum over i <= k of log((p + 1) / i - 1).
-    steps = np.log(np.maximum((p + 1.0) / np.arange(1, limits.terms + 1) - 1, 1))
-    rule[BY_TERMS, : limits.terms + 1] = 2 * criterion.multiplicity * np.append(0, steps.cumsum())
+    rule[BY_TERMS, : limits.terms + 1] = _by_terms(criterion, p, limits.terms)
     return rule
+
+
+def _by_terms(criterion: Criterion, p: int, most: int) -> Floats:
+    """M(k) is the largest log C(p, i) for i <= k, and log C(p, k) = sum over i <= k of log((p + 1) / i - 1)."""
+    steps = np.log(np.maximum((p + 1.0) / np.arange(1, most + 1) - 1, 1))
+    return 2 * criterion.multiplicity * np.append(0, steps.cumsum())

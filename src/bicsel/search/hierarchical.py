@@ -30,6 +30,11 @@ class Moves:
         widest = int((widths + np.bincount(owners, self.least[by_term[ancestors]], len(widths))).max())
         self.arrays = *quadratic.arrays, charges, scoring.rule, *prior, quadratic.terms, by_term, self.least, widest
 
+    def flat_charges(self, models: Ints) -> Floats:
+        """Infinite for each dependent that is in none of these."""
+        is_barred = self.hierarchy.is_dependent[self.quadratic.terms] & ~models.any(axis=0)
+        return np.where(is_barred[self.places], np.inf, self.scoring.charges_of(self.quadratic))
+
     def scores(self, models: Ints) -> Floats:
         return self.scoring.estimate(self.quadratic, models)
 
@@ -59,7 +64,7 @@ class Moves:
     def drops(self, model: Ints, most: float = np.inf) -> tuple[Ints, Ints]:
         """Each term with its dependents; and then also with the ancestors that nothing else needs. First, its place.
 
-        Where those are over twice `most`, only so many that seem to cost least.
+        Where those are over four times `most`, only so many that seem to cost least.
         """
         (inside,) = model.nonzero()
         needs = self.needs[inside][:, inside].astype(np.float32)
@@ -67,7 +72,7 @@ class Moves:
         idle = (gone @ needs > 0) & ((1 - gone) @ needs == 0) & (gone == 0)
         (wider,) = idle.any(axis=1).nonzero()
         places, gone = np.append(inside, inside[wider]), np.concatenate([gone, gone[wider] + idle[wider]])
-        if len(places) > 2 * most:
+        if len(places) > 4 * most:
             weakest = np.argsort(gone @ self._worths(model, inside), kind="stable")[: int(most)]
             places, gone = places[weakest], gone[weakest]
         models = np.zeros((len(places), len(model)), np.int64)
@@ -169,7 +174,7 @@ class Walk:
         """Make each drop, and up to three entries without that term: a parent's stand-in needs pairs of its own."""
         moves, work = self.moves, 4 * leader.sum() ** 2 / max(np.count_nonzero(leader), 1) * len(self.moves.places)
         self._note(np.concatenate([moves.drops(leader, EFFORT.proposals)[1], moves.resized(leader[None])[2]]))
-        barred, models = moves.drops(leader, max(EFFORT.walk_work / 20 / (work + 1), 2))
+        barred, models = moves.drops(leader, max(EFFORT.walk_work / 40 / (work + 1), 2))
         for _ in range(3):
             if not len(models):
                 return

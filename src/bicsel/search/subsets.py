@@ -9,7 +9,7 @@ from bicsel.scoring.scoring import Scoring
 from bicsel.search.hierarchical import Moves, Walk
 from bicsel.search.outside import take_in_rivals
 from bicsel.search.result import Candidates, Scored, SearchResult
-from bicsel.support import Ints, Watch
+from bicsel.support import Floats, Ints, Watch
 
 
 class SubsetSearch:
@@ -88,16 +88,29 @@ class SubsetSearch:
         self.scores, self.best = scores, Models(quadratic.terms, sizes)
         if not count:
             return True
-        if finished := scoring.prior is not None:
-            Walk(Moves(quadratic, scoring), scores, sizes).run(starts, depth)
+        hierarchy = self.working.problem.hierarchy
+        if finished := hierarchy is not None and bool(hierarchy.is_dependent[quadratic.terms].any()):
+            # The flat search knows more ways to change the variables. It sees only the dependents that are in already.
+            moves, flat = Moves(quadratic, scoring), (np.full(rows, np.inf), np.zeros_like(sizes))
+            self._explore_flat(moves.flat_charges(starts), starts, depth, *flat)
+            found = flat[1][np.argsort(flat[0], kind="stable")[: EFFORT.flat_seeds]]
+            Walk(moves, scores, sizes).run(np.concatenate([starts[:1], found]), depth)
         else:
-            work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
-            dropped = EFFORT.stand_ins_dropped * scoring.criterion.calibrates
-            charges, effort = scoring.charges_of(quadratic), (EFFORT.walk_margin * scoring.price, depth, work, dropped)
-            finished = explore(*quadratic.arrays, charges, scoring.rule, starts, *effort, scores, sizes)
+            finished = self._explore_flat(scoring.charges_of(quadratic), starts, depth, scores, sizes)
         if quadratic.is_exact:
             self.leader = self.best.at((scores <= scores.min() + BETTER).argmax())
         return finished
+
+    def _explore_flat(self, charges: Floats, starts: Ints, depth: int, scores: Floats, sizes: Ints) -> bool:
+        scoring, quadratic = self.scoring, self.working.quadratic
+        work = max(EFFORT.walk_work, EFFORT.walk_loads * self.leader.width**2 * len(quadratic.columns))
+        effort = (
+            EFFORT.walk_margin * scoring.price,
+            depth,
+            work,
+            EFFORT.stand_ins_dropped * scoring.criterion.calibrates,
+        )
+        return bool(explore(*quadratic.arrays, charges, scoring.flat_rule, starts, *effort, scores, sizes))
 
     def _reanchor(self) -> bool:
         """Move the quadratic to the leader if it cannot be trusted there. Returns whether the search must go on."""

@@ -26,7 +26,7 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
     table, column = curves.curve(record, term, x), curves.column_of(record, term)[0]
     effect = f"effect on {record.model.kind.words.scale or label(record.model.response, 22)}"
     if column.parts:
-        return pair(table, axes_of(column)[0], effect, ax)
+        return pair(table, axes_of(column), effect, ax)
     if "class" in table:
         names = [f"{x} ({name})" for x, name in zip(table["x"], table["class"], strict=True)]
         if column.levels is None:

@@ -15,9 +15,12 @@ MOST_LINES, MOST_LEVELS = 8, 12
 _DASHES = ("-", "--", ":", "-.")
 
 
-def pair(table: Columns, along: Column, effect: str, ax: Axes) -> None:
-    """A line for each setting of the other column. With classes, the colour is the class's and the dashes that's."""
-    settings, classes = np.array(table["at"]), np.array(table.get("class", [""] * len(table["at"])))
+def pair(table: Columns, parts: list[Column], effect: str, ax: Axes) -> None:
+    """A line for each setting of the other column. With classes, each has a colour, and the two ends have dashes."""
+    (along, *others), said = parts, table["at"]
+    for other in others:  # the legend's title has their names
+        said = [text.replace(f"{other.name} = ", "", 1) for text in said]
+    settings, classes = np.array(said), np.array(table.get("class", [""] * len(table["at"])))
     ats, names = (list(dict.fromkeys(each.tolist())) for each in (settings, classes))
     lines = [(at, name) for name in names for at in (ats if len(names) == 1 else dict.fromkeys([ats[0], ats[-1]]))]
     shown, is_cut = lines[:MOST_LINES], len(lines) > MOST_LINES or len(along.levels or ()) > MOST_LEVELS
@@ -31,7 +34,7 @@ def pair(table: Columns, along: Column, effect: str, ax: Axes) -> None:
         style: dict[str, Any] = {
             "color": colour,
             "linestyle": dashes,
-            "label": label(at, 30) + f" ({label(name, 10)})" * bool(name),
+            "label": label(at, 22) + f" ({label(name, 10)})" * bool(name),
         }
         if along.levels is None and len(own["x"]) > 2:
             ax.plot(own["x"], own["estimate"], **style)
@@ -46,7 +49,8 @@ def pair(table: Columns, along: Column, effect: str, ax: Axes) -> None:
             ax.set_xticks(range(len(ticks)), ticks, rotation=40 * is_crowded, ha="right" if is_crowded else "center")
     name = label(along.name, 40) + " (days since 1970)" * along.date
     ax.set(xlabel=f"{name}\n95% intervals ignore the selection{'; only the first are shown' * is_cut}", ylabel=effect)
-    across = 3 if max(len(at + name) for at, name in shown) < 14 else 2
+    across = min(max(44 // (max(len(at + name) for at, name in shown) + 6), 2), 4)
     ax.legend(
-        loc="lower center", bbox_to_anchor=(0.45, 1), ncols=across, frameon=False, fontsize="small", columnspacing=1
-    )
+        title=", ".join(label(other.name) for other in others), loc="lower center", bbox_to_anchor=(0.45, 1),
+        ncols=across, frameon=False, fontsize="small", columnspacing=1,
+    )  # fmt: skip
