@@ -39,9 +39,9 @@ def curved(result: SearchResult) -> set[int]:
 def unevenness(result: SearchResult, positions: set[int]) -> dict[int, float]:
     """For those where that is clear: how many times more a product with this column gains by chance than it should.
 
-    That is the mean of the squared scores, over what is expected of it, with the column's own squares as weights.
+    That is the mean of the squared scores, over that of the information, with the column's own squares as weights.
     """
-    table, (scores, weights), found = result.problem.terms.table, scores_and_weights(result), {}
+    table, (scores, weights), found = result.problem.terms.table, scores_and_weights(result, observed=True), {}
     excess = np.square(scores).mean(axis=0) - weights
     spread = math.sqrt(excess @ excess / (weights @ weights))
     for position in sorted(positions):

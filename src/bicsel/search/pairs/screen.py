@@ -28,14 +28,18 @@ class _Strip(NamedTuple):
     starts: Ints
 
 
-def scores_and_weights(result: SearchResult) -> tuple[Floats, Floats]:
-    """By linear predictor, the rows' scores at the winner, of length 1; and their expected squares, which sum to 1."""
+def scores_and_weights(result: SearchResult, observed: bool = False) -> tuple[Floats, Floats]:
+    """By linear predictor, the rows' scores at the winner, of length 1; and their information, which sums to 1.
+
+    Under heavy tails a row with a large residual has little that is `observed`, though as much as any is expected.
+    """
     family = result.problem.family
     at = family.derivatives((result.refit or result.fit).linear_predictor())
     parts = [at] if family.contrasts is None else at.apart()[1]
     scores = np.array([part.residual for part in parts])
     usual = family.weights_of(np.ones(family.rows.count))
-    weights = np.array([usual if family.has_scale or part.curvature is None else part.curvature for part in parts])
+    is_even = family.has_scale and not observed
+    weights = np.array([usual if is_even or part.curvature is None else part.curvature for part in parts])
     weights = (weights.clip(0) / (weights.clip(0).sum(axis=1, keepdims=True) + 1e-300)).mean(axis=0)
     scores /= np.abs(scores).max(axis=1, keepdims=True) + 1e-300
     return scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-300), weights
