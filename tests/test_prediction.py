@@ -54,7 +54,7 @@ def test_an_unseen_level():
     with pytest.raises(InputError, match="'town' has the level 'Z' in row 2"):
         predict(model(TOWN), data)
     unseen = Counter()
-    assert (expand(TOWN, data["town"], unseen) @ TOWN.coef).tolist() == [10, 12.5, 12.5]
+    assert (expand(TOWN, data["town"], unseen=unseen) @ TOWN.coef).tolist() == [10, 12.5, 12.5]
     assert unseen == {"town": 2}
 
 

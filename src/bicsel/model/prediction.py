@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,9 @@ def on_table(model: FittedModel, table: Table, unseen: Counter[str] | None = Non
     """The linear predictor of a table's rows, without the offset or cutpoints. See `Factor.expand` for `unseen`."""
     eta = _constant(model, table.rows.count)
     for column in model.columns:
-        eta += model.times(expand(column, [table.column(each.position) for each in column.inputs], unseen), column)
+        eta += model.times(
+            expand(column, *(table.column(each.position) for each in column.inputs), unseen=unseen), column
+        )
     eta, variances = with_effects(model, eta, in_rows(model, table.rows), unseen)
     return eta if model.cutpoints else _averaged(model, eta, variances)
 
@@ -81,7 +83,7 @@ def contributions(model: FittedModel, X: Any) -> Floats:
     return parts
 
 
-def expand(column: Column, inputs: Sequence[Any], unseen: Counter[str] | None = None) -> Floats:
+def expand(column: Column, *inputs: Any, unseen: Counter[str] | None = None) -> Floats:
     """Rows by coefficients: what `column.coef` multiplies, given the values of each of `column.inputs`."""
     vectors: Any = [as_vector(own, f"Column {each.name!r}") for each, own in zip(column.inputs, inputs, strict=True)]
     return kind_of(column).expand(column, vectors if column.parts else vectors[0], unseen)
@@ -92,7 +94,7 @@ def expansions(model: FittedModel, source: Source) -> Iterator[tuple[int, Column
     places = dict(zip((each.name for each in inputs), _places(model, source, inputs), strict=True))
     for index, term in enumerate(model.terms):
         for column in term.columns:
-            yield index, column, expand(column, [source.column(places[each.name]) for each in column.inputs])
+            yield index, column, expand(column, *(source.column(places[each.name]) for each in column.inputs))
 
 
 def as_rows(model: FittedModel, X: Any) -> Source:

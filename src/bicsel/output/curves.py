@@ -21,7 +21,7 @@ def curve(record: Record, term: str, values: Floats | None, points: Any = 100, l
         return pair_curves(record, column, points, level)
     grid = _grid(column, values, int(points)) if isinstance(points, Integral) else np.atleast_1d(points)
     model, table = record.model, {"x": grid}
-    centred = np.kron(expand(column, [grid]) - column.means, np.eye(model.predictors))
+    centred = np.kron(expand(column, grid) - column.means, np.eye(model.predictors))
     if model.intercepts and model.labels:
         table = {"x": np.repeat(grid, model.predictors), "class": [*map(str, model.labels[1:])] * len(grid)}
     mixes = np.zeros((len(centred), model.predictors + sum(len(other.coef) for other in model.columns)))

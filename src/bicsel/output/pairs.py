@@ -29,7 +29,7 @@ def pair_curves(record: Record, column: Column, points: Any = 100, level: float 
     for own in model.columns:
         inputs = [values[each.name] for each in own.inputs if each.name in values]
         is_about = len(inputs) == len(own.inputs)
-        blocks.append(expand(own, inputs) - own.means if is_about else np.zeros((len(x), len(own.means))))
+        blocks.append(expand(own, *inputs) - own.means if is_about else np.zeros((len(x), len(own.means))))
     mixes: Floats = np.kron(np.hstack(blocks), np.eye(count := model.predictors)).astype(float)
     said = [", ".join(map(_setting, others, row)) for row in zip(*settings, strict=True)]
     table: Columns = {"x": np.repeat(x, count), "at": [text for text in said for _ in range(count)]}

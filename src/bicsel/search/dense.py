@@ -19,7 +19,8 @@ def much_is_left(search: SubsetSearch) -> bool:
     if df < 2 * EFFORT.dense_terms or search.scoring.is_exact(fit.deviance):
         return False
     if not working.complete:
-        return _is_much(search, fit, working.gains[counted].sum() / _pearson_ratio(search, fit), df)
+        gain = working.gains[counted].sum() if len(working.gains) else 0.0  # none, if time ran out before a pass
+        return _is_much(search, fit, gain / _pearson_ratio(search, fit), df)
     coef = working.coefficients(search.leader)
     live, gradient = np.flatnonzero(coef), quadratic.gradient - quadratic.gram.dot(coef - quadratic.anchor)
     cross = quadratic.gram[live]

@@ -44,7 +44,7 @@ def curve(record: Record, term: str, x: Floats | None, rows: Columns | None, ax:
         return
     if x is not None and rows is not None:
         residual, weight = rows["score"], rows["curvature"]
-        part, some = (expand(column, [x]) - column.means) @ column.coef, _some(len(x))
+        part, some = (expand(column, x) - column.means) @ column.coef, _some(len(x))
         if record.model.kind.has_scale:
             ax.plot(x[some], (part + residual / weight)[some], **DOTS)
         else:
