@@ -1,5 +1,6 @@
 """A transformation of columns, as data: a tree of the listed functions, which a model file can hold."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -95,7 +96,7 @@ OPERATORS = {
     "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
 FUNCTIONS = {
-    "log": Function(lambda x, base=np.e: np.log(x) / np.log(base), 1, 2),
+    "log": Function(lambda x, base=math.e: np.log(x) / np.log(base), 1, 2),
     **{name: Function(getattr(np, name)) for name in _OF_ONE},
     "asinh": Function(np.arcsinh),
     "round": Function(lambda x, digits=0: np.rint(x * 10.0**digits) / 10.0**digits, 1, 2),
