@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parents[1]
 HOME = Path(os.environ.get("BICSEL_PEERS", ROOT / ".peers")).resolve()
 
 _PYTHON = {"adelie": ["adelie", "numpy<2"], "python": ["abess", "skglm", "scikit-learn"], "pyfixest": ["pyfixest"]}
-_R = ["glmnet", "grpreg", "leaps", "quantreg", "MASS", "jsonlite"]
+_PYTHON |= {"knockpy": ["knockpy"]}
+_R = ["glmnet", "grpreg", "leaps", "quantreg", "susieR", "MASS", "jsonlite"]
 _ENVIRONMENT = {"adelie": "adelie", "abess": "python", "skglm": "python", "sklearn": "python"}
 TOOLS = ("bicsel", *_ENVIRONMENT, "glmnet", "grpreg", "leaps", "quantreg")
 
@@ -23,7 +24,7 @@ def command(tool):
     if tool == "bicsel" or tool in _ENVIRONMENT:
         python = sys.executable if tool == "bicsel" else python_with(_ENVIRONMENT[tool])
         return [python, "-m", "benchmarks.tools.serve", tool]
-    return [_rscript(), ROOT / "benchmarks" / "tools" / "serve.R", tool]
+    return [rscript(), ROOT / "benchmarks" / "tools" / "serve.R", tool]
 
 
 def python_with(name):
@@ -37,7 +38,7 @@ def python_with(name):
     return python
 
 
-def _rscript():
+def rscript():
     folder = HOME / "r"
     own, ready = folder / "bin" / "Rscript", folder / f"ready for {len(_R)}"
     if ready.exists():

@@ -47,6 +47,7 @@ class Effort:
     stepwise_batch: int = 16  # outside terms taken in at each step, of which one enters
     clear_margin: float = 1.0  # prices by which every smaller model must trail for the first search to be enough,
     ample_rows: float = 2.5  # given so many times k log p rows; recovery is known to need about 2 k log p
+    noise_walk: tuple[int, float] = (8, 1.05)  # terms past the leader that each lose so many log n, if noise is left
     restart_df: int = 60  # the deepest path from which the search starts again; its cost grows as the cube
     hessian_restart_df: int = 12  # the same where a concave path soon runs towards separation
     restart_seeds: int = 6  # the best supports of such a path; the others lead to the same few optima

@@ -28,6 +28,7 @@ from bicsel.support import (
 )
 
 if TYPE_CHECKING:  # the methods import the rooms below when called, so that a saved model predicts without them
+    from bicsel.inference.posterior import Posterior
     from bicsel.options.options import Options
     from bicsel.output.plots import Axes, Drawing
     from bicsel.output.results import Alternatives
@@ -309,7 +310,31 @@ class Selection:
             seed: Of the sampler.
             steps: More lower its error. Unless they are given, the models are enumerated where they are few.
         """
-        return self._frame(self._inclusion(seed, steps))
+        posterior = self._posterior(seed, steps)
+        if posterior.better:
+            warnings.warn(posterior.better, SearchWarning, stacklevel=2)
+        return self._frame(posterior.inclusion(self._searched("inclusion")))
+
+    def credible_sets(self, level: float = 0.95, seed: int = 0, steps: int | None = None) -> Any:
+        """For each signal, the fewest correlated terms of which at least one matters, with the probability `level`.
+
+        There is a row for each member. A set's purity is the least correlation of two members, and is at least 0.5.
+        `seed` and `steps` are as for `inclusion`.
+        """
+        from bicsel.inference.posterior.signals import credible_sets
+
+        with parallel.using(1):
+            return self._frame(credible_sets(self._posterior(seed, steps), level))
+
+    def discoveries(self, fdr: float = 0.1, seed: int = 0, steps: int | None = None) -> Any:
+        """The claims of which at most the share `fdr` is expected to be false. `seed` and `steps` as for `inclusion`.
+
+        Each row claims that its `term` matters, or else one of the correlated terms in `or_one_of`.
+        """
+        from bicsel.inference.posterior.signals import discoveries
+
+        with parallel.using(1):
+            return self._frame(discoveries(self._posterior(seed, steps), fdr))
 
     def reselect(self, criterion: Any) -> "Selection":
         """What `select` would return under another `criterion`, without preparing the data again."""
@@ -340,17 +365,16 @@ class Selection:
         result, options = self._searched("A report"), self._options
         require_writable(path)
         from bicsel.inference.alternatives import alternatives
-        from bicsel.inference.inclusion import inclusion
         from bicsel.inference.sensitivity import sensitivity
         from bicsel.output.report.page import write_report
 
         with parallel.using(options.threads):
-            chances, better = inclusion(result, options)
-            evidence = alternatives(result, options, 5), chances, sensitivity(result)
+            posterior = self._posterior()
+            evidence = alternatives(result, options, 5), posterior.inclusion(result), sensitivity(result)
         described = [part.described for part in result.problem.terms.expansions if part.described]
         write_report(
             path,
-            replace(self.record, notes=(*filter(None, [better]), *self.notes)),
+            replace(self.record, notes=(*filter(None, [posterior.better]), *self.notes)),
             options,
             described,
             result.problem.hierarchy is not None,
@@ -376,22 +400,23 @@ class Selection:
             return partial(terms.coefficients, record, held and spreads(held, record.model))
         result = self._searched("This plot")
         if kind == "inclusion":
-            return partial(terms.inclusion, self._inclusion())
+            return partial(terms.inclusion, self._posterior().inclusion(result))
         if kind == "criterion":
             return partial(search.criterion, record, candidates(result))
         if kind == "path":
             return partial(search.path, *coefficient_paths(result))
         return partial(fit.residuals if kind == "residuals" else fit.quantiles, record, residuals(result, record.model))
 
-    def _inclusion(self, seed: int = 0, steps: int | None = None) -> Columns:
-        from bicsel.inference.inclusion import inclusion
+    def _posterior(self, seed: int = 0, steps: int | None = None) -> "Posterior":
+        """The last one is kept, since several tables are read from it."""
+        from bicsel.inference.posterior import posterior_of
 
-        result = self._searched("inclusion")
-        with parallel.using(self._options.threads):
-            table, better = inclusion(result, self._options, seed, steps)
-        if better:
-            warnings.warn(better, SearchWarning, stacklevel=3)
-        return table
+        result, (asked, posterior) = self._searched("The posterior"), vars(self).get("_last", (None, None))
+        if asked != (key := repr((seed, steps))):
+            with parallel.using(self._options.threads):
+                posterior = posterior_of(result, self._options, seed, steps)
+            vars(self)["_last"] = key, posterior
+        return posterior
 
     def _numbers_of(self, term: str) -> Floats | None:
         """A selected term's values in the training rows, if they are numbers and at hand."""

@@ -59,7 +59,8 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     table = Table(
         finder.names, response=Response.of(variables, options), rows=rows,
         missing="impute" if options.missing == "auto" and source.imputes else options.missing, named=source.named,
-        library=source.library, markers=source.markers, **sort_columns(source, indices, finder.names, roles),
+        library=source.library, markers=source.markers, loci=source.loci,
+        **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
     table, eligible = _with_response(roles.assigned(table))
     if plan is not None:

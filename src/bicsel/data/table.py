@@ -9,6 +9,7 @@ import numpy as np
 from bicsel.data.response import Response
 from bicsel.data.rows import Rows
 from bicsel.formulas import Expression
+from bicsel.io.loci import Loci
 from bicsel.io.matrices import Matrix
 from bicsel.io.vectors import Labels, Vector, as_floats, is_missing
 from bicsel.support import Flags, Floats, Ints, changed
@@ -52,6 +53,7 @@ class Table:
     unevenness: Mapping[int, float] = field(default_factory=dict)  # by position, as `search.pairs.rivals` finds it
     labels: Mapping[int, Labels] = field(default_factory=dict)  # by position: repeated IDs, which are no candidates
     markers: Matrix | None = None  # all the genotypes in a file of them, for all the rows that were read
+    loci: Loci | None = None  # and where they lie
     dates: frozenset[int] = frozenset()  # positions of the numeric columns that are days since 1970
     missing: str = "auto"  # what is to be done about gaps
     scanned: bool = False  # whether `numbers` is known to have none

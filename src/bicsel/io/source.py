@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bicsel.io.loci import Loci
 from bicsel.io.matrices import ArrayMatrix, Matrix
 from bicsel.io.vectors import Vector, as_vector
 from bicsel.support import Ints
@@ -20,6 +21,7 @@ class Source(ABC):
     library = "polars"  # the frame library in which tables go back to the user
     imputes = False  # whether missing="auto" fills gaps, because nearly every row has one
     markers: Matrix | None = None  # its genotypes, if it is a file of them
+    loci: Loci | None = None  # and where they lie
     ids: Sequence[int] = ()  # the columns that name the rows, and are no candidates
 
     @abstractmethod

@@ -145,3 +145,32 @@ def count_ordinary(block: Floats, means: Floats, variances: Floats, most: int, c
         for i in range(block.shape[1]):
             count += (block[c, i] - means[c]) ** 2 > 0.49 * variances[c]
         calm[c] = count <= most and variances[c] > 0
+
+
+AT_MEAN = 1e-6  # a value this near the mean, as a share of the farthest one's distance, is taken for a fill
+
+
+@kernel
+def gains_without_far(block: Floats, residuals: Floats, gap: float, few: int, gains: Floats) -> None:
+    """Each column's best score statistic without its farthest rows, where those are few. `block` is overwritten."""
+    rows = block.shape[1]
+    for c in range(len(block)):
+        values, mean, farthest = block[c], 0.0, 1e-300
+        for i in range(rows):
+            mean += values[i] / rows
+        for i in range(rows):
+            farthest = max(farthest, abs(values[i] - mean))
+        far, stay, centre = 0, 0, 0.0
+        for i in range(rows):
+            values[i] = (values[i] - mean) / farthest
+            is_near = AT_MEAN <= abs(values[i]) <= 1 / gap
+            far, stay, centre = far + (abs(values[i]) > 1 / gap), stay + is_near, centre + values[i] * is_near
+        for residual in residuals[: len(residuals) * (far <= few and stay > 0)]:
+            product = squares = noise = 0.0
+            for i in range(rows):
+                is_near = AT_MEAN <= abs(values[i]) <= 1 / gap
+                rest = (values[i] - centre / stay) * is_near
+                product, squares = product + rest * residual[i], squares + rest * rest
+                noise += residual[i] * residual[i] * is_near
+            if squares > 1e-28 * stay * (centre / stay) ** 2 * rows:  # or else they differ only by rounding
+                gains[c] = max(gains[c], product * product * stay / (squares * noise + 1e-300))

@@ -10,7 +10,7 @@ from bicsel.kernels.gains import entry_gains
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Sweep, load_model, make_move, new_sweep
 from bicsel.kernels.scores import score
-from bicsel.support import Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 FRESH_START = 256  # steps after which the fit is made anew, so that rounding cannot build up
 
@@ -58,11 +58,12 @@ def _entry_chances(fit: Sweep, attention: Floats, rest: float, chances: Floats) 
 @allocating_kernel
 def sample(
     gram: Floats, gradient: Floats, anchor: Floats, value: float, starts: Ints, charges: Floats, rule: Floats,
-    attention: Floats, draws: Floats, sizes: Ints, shares: Floats,
+    attention: Floats, draws: Floats, sizes: Ints, shares: Floats, inside: Flags,
 ) -> None:  # fmt: skip
     """Take a step from the model `sizes`, in place, for each pair of uniform `draws`.
 
     `shares` gets each term's mean conditional chance of being in the model, which varies less than a count would.
+    The rows of `inside` get the models of evenly spaced steps.
     """
     fit = new_sweep(gram, gradient, anchor, value, starts, charges, rule)
     chances = np.empty(len(gram) + 1)
@@ -86,3 +87,5 @@ def sample(
         if entering >= 0:
             make_move(fit, -1, entering, size)
             sizes[entering] = size
+        for t in range(len(sizes)):
+            inside[turn * len(inside) // len(draws), t] = sizes[t] > 0

@@ -39,7 +39,9 @@ def search_auto(search: SubsetSearch) -> SearchResult:
     if much_is_left(search):
         search_dense(search)
     if search.leader.width < 2 * EFFORT.restart_df and not (_has_ample_rows(search) and _is_clear(search)):
-        _restart(search)
+        is_noise = _leaves_noise(search)
+        if search.leader or not is_noise:
+            _restart(search, shallow=is_noise)
     search_far_moves(search)
     return search.result(LOCAL_OPTIMUM)
 
@@ -135,7 +137,20 @@ def _is_clear(search: SubsetSearch) -> bool:
     return terms < len(scores) and bool(scores[:terms].min() > scores[terms] + margin)
 
 
-def _restart(search: SubsetSearch) -> None:
+def _leaves_noise(search: SubsetSearch) -> bool:
+    """Whether the rows could show a far larger model, and yet a walk towards one falls behind as it does on noise.
+
+    The best of many columns of noise gains about the 2 log p of its price, and so leaves log n unpaid.
+    """
+    (steps, least), sample = EFFORT.noise_walk, search.scoring.sample
+    if sample.n < EFFORT.ample_rows * (len(search.leader) + 2 * steps + 2) * math.log(max(sample.p, 2)):
+        return False
+    search.improve(depth=search.leader.width + steps)
+    scores = search.scores[len(search.leader) :]
+    return len(scores) > steps and bool(least * steps * math.log(sample.n) < scores[steps] - scores[0] < np.inf)
+
+
+def _restart(search: SubsetSearch, shallow: bool = False) -> None:
     """Start again from the full model where there is one, and from the supports of MCP paths."""
     working, scoring = search.working, search.scoring
     problem, sample, limits = scoring.problem, scoring.sample, scoring.limits
@@ -146,7 +161,7 @@ def _restart(search: SubsetSearch) -> None:
     # Recovery is hopeless past about m / log p terms, and so is not sought much beyond.
     depth = int(min(limits.df, 2.0 * sample.m / math.log(max(sample.p, 3)), EFFORT.restart_df))
     is_dear = problem.design.rows * problem.width > EFFORT.cheap_pass or problem.hierarchy is not None
-    if frugal := is_dear and _has_ample_rows(search):
+    if frugal := shallow or (is_dear and _has_ample_rows(search)):
         depth = min(depth, 2 * search.leader.width)
     if problem.terms.nested is not None:  # a penalty takes whole splines, and so says little of their smoother parts
         search.improve(depth=depth)

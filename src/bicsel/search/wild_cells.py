@@ -13,7 +13,7 @@ from bicsel.data import Table
 from bicsel.data.far import GAP, few_rows
 from bicsel.design.base import SPAN
 from bicsel.engine import Model, Problem, WorkingSet
-from bicsel.kernels.noise import count_ordinary
+from bicsel.kernels.noise import AT_MEAN, count_ordinary, gains_without_far
 from bicsel.search.noise import Tails
 from bicsel.search.result import SearchResult
 from bicsel.support import Flags, Floats, Ints
@@ -28,7 +28,8 @@ class Suspect(NamedTuple):
 def _far_rows(table: Table, column: str, values: Floats, fill: float | str = math.nan) -> Iterator[Suspect]:
     """The few that lie beyond a gap, which a long tail does not have."""
     distances, counts = np.abs(values - np.median(values)), table.rows.counts
-    distances[values == fill] = 0  # or else a rare indicator's fills would pass for its spread
+    # Fills would pass for a rare indicator's spread. So would the mean that others put into the gaps of genotypes.
+    distances[(values == fill) | (np.abs(values - values.mean()) < AT_MEAN * distances.max())] = 0
     far = distances > distances.max() / GAP
     if 0 < (np.count_nonzero(far) if counts is None else counts @ far) <= few_rows(len(values)) and not far.all():
         near, least = float(distances[~far].max()), float(distances[far].min())
@@ -91,21 +92,16 @@ def _hidden(result: SearchResult) -> Ints:
     residuals = problem.family.derivatives(result.fit.linear_predictor()).residual.reshape(-1, design.rows)
     parts = np.array_split(columns, 1 + len(columns) * design.rows // SPAN)
     blocks = (design.block(slice(None), part) for part in parts)
-    gains = np.concatenate([np.max([_gains(block, each) for each in residuals], axis=0) for block in blocks])
+    residuals = residuals / (np.abs(residuals).max() + 1e-300)
+    gains = np.concatenate([_gains(block, residuals) for block in blocks])
     order = np.argsort(-gains, kind="stable")
     return columns[order[gains[order] > 2 + 2 * math.log(np.count_nonzero(gains) or 1)]]
 
 
-def _gains(block: Floats, residual: Floats) -> Floats:
-    """Each column's score statistic without its farthest rows, where those are few; or else zero."""
-    distances = np.abs(block - block.mean(axis=1, keepdims=True))
-    near = distances <= distances.max(axis=1, keepdims=True) / GAP
-    stay = np.maximum(near.sum(axis=1, keepdims=True), 1)
-    rest = (block - (block * near).sum(axis=1, keepdims=True) / stay) * near
-    rest /= np.abs(rest).max(axis=1, keepdims=True) + 1e-300
-    residual = residual / (np.abs(residual).max() + 1e-300)
-    spread = np.square(rest).sum(axis=1) * (near @ np.square(residual)) / stay[:, 0]
-    return np.square(rest @ residual) / (spread + 1e-300) * (len(residual) - stay[:, 0] <= few_rows(len(residual)))
+def _gains(block: Floats, residuals: Floats) -> Floats:
+    gains = np.zeros(len(block))
+    gains_without_far(np.array(block, order="C"), residuals, GAP, few_rows(block.shape[1]), gains)
+    return gains
 
 
 def charge_for(result: SearchResult, rest: Problem, far: Flags, in_response: bool) -> float:

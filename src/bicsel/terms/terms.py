@@ -47,6 +47,7 @@ class Terms:
                 np.append(table.penalty_factor, np.ones(table.added))[self.atom_positions]
             )
             self.kept |= (self.penalty_factors == 0) & (self.positions >= 0)
+        self.prior_odds: Floats | None = None
         self.nested: Flags | None = None  # the terms of which any prefix of columns may enter
         if any(part.nested for part in self.expansions):
             by_atom = np.concatenate([np.full(len(part.positions), part.nested) for part in self.expansions])

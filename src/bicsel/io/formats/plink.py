@@ -14,6 +14,7 @@ from bicsel.io.chunks import stores
 from bicsel.io.chunks.matrix import Chunks
 from bicsel.io.chunks.schedulers import Scheduler, Task, scheduler_for
 from bicsel.io.formats.reader import File
+from bicsel.io.loci import Loci
 from bicsel.io.matrices import Matrix
 from bicsel.io.names import Finder
 from bicsel.io.sources import MatrixAndTable, as_source
@@ -45,7 +46,7 @@ def open_plink(path: StrPath, table: Any = None, sample_id: str | None = None, s
             raise InputError(f"Cannot read {file}: there is no such file. PLINK data is a .bed, a .bim and a .fam.")
     library = bed_reader()
     try:
-        names, samples = _variant_names(bed.with_suffix(".bim")), library.open_bed(bed)
+        (names, loci), samples = _variants(bed.with_suffix(".bim")), library.open_bed(bed)
         ids = pl.DataFrame({"FID": samples.fid, "IID": samples.iid})
     except (ValueError, IndexError, OSError, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path} as PLINK data: {str(error).splitlines()[0]}") from error
@@ -57,11 +58,11 @@ def open_plink(path: StrPath, table: Any = None, sample_id: str | None = None, s
     columns = _own_phenotype(samples.pheno) if table is None else _joined(ids, table, sample_id)
     genotypes = Chunks.of(BedStore(str(bed), len(ids), len(names), scheduler_for(scheduler)))
     source = MatrixAndTable(Matrix(genotypes), names, as_source(ids.select("IID").hstack(columns)))
-    source.imputes, source.markers, source.ids = True, source.matrix, [len(names)]
+    source.imputes, source.markers, source.loci, source.ids = True, source.matrix, loci, [len(names)]
     return source
 
 
-def _variant_names(bim: Path) -> list[str]:
+def _variants(bim: Path) -> tuple[list[str], Loci]:
     """The allele is part of the name, so that a model is never applied to a file that counts the other one.
 
     bed-reader pads every ID to the longest, which takes gigabytes where some variants are long insertions.
@@ -78,7 +79,8 @@ def _variant_names(bim: Path) -> list[str]:
     if names["name"].null_count():
         raise ValueError(f"a line of {bim.name} has fewer than six fields.")
     unique = pl.when(pl.col("name").is_first_distinct()).then("name").otherwise(pl.format("{}#{}", "name", "row"))
-    return names.select(unique).to_series().to_list()
+    loci = variants.select("chromosome", pl.col("position").cast(pl.Int64, strict=False).fill_null(0))
+    return names.select(unique).to_series().to_list(), Loci(loci)
 
 
 def _own_phenotype(text: np.ndarray) -> pl.DataFrame:

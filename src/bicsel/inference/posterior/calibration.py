@@ -9,8 +9,9 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Models
+from bicsel.inference.posterior.draws import stretched
 from bicsel.inference.workspace import Workspace
-from bicsel.support import Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 
 def corrections(space: Workspace, reach: float) -> Floats:
@@ -33,8 +34,8 @@ def corrections(space: Workspace, reach: float) -> Floats:
 class CheckedRuns:
     """Short runs of the sampler on the corrected quadratic. One refit at the end of each decides whether it stands."""
 
-    def __init__(self, space: Workspace, corrected: Floats, run: Callable[[Ints, int, Floats], None]) -> None:
-        """`run` takes so many steps from some sizes, in place, and adds up each place's share."""
+    def __init__(self, space: Workspace, corrected: Floats, run: Callable[[Ints, int, Floats, Flags], None]) -> None:
+        """`run` takes so many steps from some sizes, in place, and fills in each place's share and the models met."""
         self.space, self.corrected, self.run = space, corrected, run
         (self.sizes,) = space.quadratic.sizes_of([space.winner])
         self.miss, self.length = self._miss(self.sizes), 16
@@ -44,14 +45,16 @@ class CheckedRuns:
         added = self.corrected[self.space.quadratic.starts[:-1] + sizes - 1] @ (sizes > 0)
         return float((self.space.scores(model) - self.space.estimates(model))[0] - added)
 
-    def walk(self, most: int, random: np.random.Generator) -> Floats:
+    def walk(self, most: int, random: np.random.Generator, inside: Flags) -> Floats:
         """Two runs, by Metropolis' rule. They grow to `most` steps while they stand, and shrink when they do not."""
-        total = np.zeros(len(self.sizes))
+        total, runs = np.zeros(len(self.sizes)), []
         for _ in range(2):
             sizes, shares = self.sizes.copy(), np.zeros(len(self.sizes))
-            self.run(sizes, self.length, shares)
+            self.run(sizes, self.length, shares, met := np.empty((self.length, len(sizes)), bool))
             if stands := (miss := self._miss(sizes)) - self.miss < 2 * random.exponential():
                 self.sizes, self.miss = sizes, miss
             self.length = max(min(self.length * 3 // 2, most) if stands else self.length // 2, 4)
             total += (shares if stands else self.sizes > 0) / 2
+            runs.append(stretched(met if stands else self.sizes[None] > 0, len(inside)))
+        inside[:] = stretched(np.concatenate(runs), len(inside))
         return total

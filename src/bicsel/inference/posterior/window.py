@@ -9,13 +9,14 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Models
+from bicsel.inference.posterior.draws import Draws, masses_of
 from bicsel.inference.workspace import Workspace
 from bicsel.search.hierarchical import Moves
-from bicsel.support import Floats, Ints, Watch, changed
+from bicsel.support import Flags, Floats, Ints, Watch, changed
 
 
-def windowed(space: Workspace, discounts: Floats, visits: int, watch: Watch) -> tuple[Floats, Floats, Models]:
-    """By place, the probability and its error, which is how far the later half of the visits moved it; and those."""
+def windowed(space: Workspace, discounts: Floats, visits: int, watch: Watch) -> Draws:
+    """A probability's error is how far the later half of the visits moved it."""
     quadratic, scoring = space.quadratic, space.scoring
     charges = np.zeros(space.problem.design.width) if scoring.charges is None else scoring.charges.copy()
     charges[quadratic.columns] -= np.repeat(discounts, quadratic.widths)
@@ -36,11 +37,12 @@ def windowed(space: Workspace, discounts: Floats, visits: int, watch: Watch) -> 
             if other not in known and score < np.inf:
                 known[other] = score
                 heapq.heappush(waiting, (score, other))
-        early = _shares(known) if len(visited) == visits // 2 else early
+        early = _weighed(known)[0] if len(visited) == visits // 2 else early
         watch.report("Listing models", len(visited) / visits)
-    shares = _shares(known)
+    shares, inside, masses = _weighed(known)
     errors = np.abs(shares - early) if waiting and early is not None else np.zeros(len(shares))
-    return shares, errors, Models(quadratic.terms, _models(list(visited)))
+    likely = masses > 1e-7
+    return Draws(shares, errors, Models(quadratic.terms, _models(list(visited))), inside[likely], masses[likely])
 
 
 def _around(moves: Moves, model: Ints, most: float) -> tuple[Ints, Floats]:
@@ -60,7 +62,8 @@ def _models(keys: list[bytes]) -> Ints:
     return np.frombuffer(b"".join(keys), np.uint16).reshape(len(keys), -1).astype(np.int64)
 
 
-def _shares(known: dict[bytes, float]) -> Floats:
-    scores = np.fromiter(known.values(), float)
-    masses, inside = np.exp((scores.min() - scores) / 2), np.frombuffer(b"".join(known), np.uint16) > 0
-    return np.einsum("i,ij->j", masses / masses.sum(), inside.reshape(len(known), -1))
+def _weighed(known: dict[bytes, float]) -> tuple[Floats, Flags, Floats]:
+    """Each place's share, and the models with their masses."""
+    masses = masses_of(np.fromiter(known.values(), float))
+    inside = (np.frombuffer(b"".join(known), np.uint16) > 0).reshape(len(known), -1)
+    return np.einsum("i,ij->j", masses, inside), inside, masses

@@ -11,8 +11,9 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Model
+from bicsel.inference.posterior.draws import stretched
 from bicsel.inference.workspace import Workspace
-from bicsel.support import Floats, Ints
+from bicsel.support import Flags, Floats, Ints
 
 LIKELY = 0.02  # an entry with this chance is worth a refit before it is ever drawn
 
@@ -81,14 +82,16 @@ class RefitSampler:
         self.entries[model] = found = Entries(chances, chances.cumsum(), by_place)
         return found
 
-    def walk(self, model: Model, attention: Floats, draws: Floats) -> tuple[Model, Floats]:
+    def walk(self, model: Model, attention: Floats, draws: Floats, inside: Flags) -> tuple[Model, Floats]:
         """A step for each three uniform `draws`, while credit lasts. Returns the last model and each place's chance."""
         shares, steps = np.zeros(len(self.pool.terms)), 0
         self.credit += EFFORT.refits_per_step * len(draws)
+        met = list[Model]()
         for first, second, third in draws.tolist():
             if self.credit < 0 and steps > 1:
                 break
             steps += 1
+            met.append(model)
             members = sorted(model)
             heeded = np.append(attention[self.places[[self.index[pair] for pair in members]]], 1.0)
             choice = min(int(np.searchsorted(heeded.cumsum(), first * heeded.sum())), len(members))
@@ -112,4 +115,5 @@ class RefitSampler:
                 if entry >= 0:
                     shares[self.places[entry]] += sign * (1 - accepted)
             model = proposal if third < accepted else model
+        inside[:] = stretched(self.pool.sizes_of(met) > 0, len(inside))
         return model, shares / steps
