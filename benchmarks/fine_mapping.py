@@ -39,7 +39,8 @@ def by_susie(X, traits, threads):
         X.T.tofile(Path(folder) / "X")
         np.array(traits).tofile(Path(folder) / "Y")
         command = [peers.rscript(), peers.ROOT / "benchmarks" / "tools" / "susie.R", folder, str(len(X))]
-        lines = subprocess.check_output(command, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": str(threads)})
+        settings = os.environ | {"OPENBLAS_NUM_THREADS": str(threads)}
+        lines = subprocess.check_output(command, text=True, env=settings, stderr=subprocess.DEVNULL)
     return [(fit["seconds"], [*map(set, fit["sets"])]) for fit in map(json.loads, lines.splitlines())]
 
 

@@ -107,6 +107,7 @@ class Effort:
     delegates: int = 24  # columns that stand for all the others
     scouting: tuple[int, int] = (3, 6)  # short runs that look for other modes, and the models followed up from each
     quick_refit_work: float = 1.2e6  # of one Hessian, up to which the sampler can afford a refit at each step
+    faithful: tuple[int, float] = (40, 1.0)  # rows for each df, and the error in scores, at which it need not
     refits_per_step: float = 4  # on average; near separation the sampler then takes fewer steps, and errs by more
     refitted_entries: int = 50  # scored for real at one model of the sampler, where the quadratic only estimates
     window: float = 28.0  # by which a model may trail and still be counted, where terms have parents

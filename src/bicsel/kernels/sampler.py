@@ -9,7 +9,7 @@ import numpy as np
 from bicsel.kernels.gains import entry_gains
 from bicsel.kernels.jit import allocating_kernel, step
 from bicsel.kernels.moves import CHARGE, DEVIANCE, DF, TERMS, Sweep, load_model, make_move, new_sweep
-from bicsel.kernels.scores import score
+from bicsel.kernels.scores import M, score
 from bicsel.support import Flags, Floats, Ints
 
 FRESH_START = 256  # steps after which the fit is made anew, so that rounding cannot build up
@@ -38,21 +38,33 @@ def _entry_chances(fit: Sweep, attention: Floats, rest: float, chances: Floats) 
     entry_gains(starts, grad, fit.own, fit.regress, 0, fit.lower, slots, v, fit.freed, fit.lanes, gain, added)
     deviance, df, terms, charge = fit.totals[DEVIANCE], fit.counts[DF], fit.counts[TERMS], fit.totals[CHARGE]
     best = chances[m] = score(fit.rule, deviance, df, terms, charge)
+    # Most columns gain little, and over so short a range the score is a parabola, which spares two logarithms.
+    reach, usual = deviance * min(12 / max(fit.rule[0, M], 1.0), 0.02), fit.charges[0]
+    none = score(fit.rule, deviance, df + 1, terms + 1, charge + usual)
+    whole = score(fit.rule, deviance - reach, df + 1, terms + 1, charge + usual) - none
+    half = score(fit.rule, deviance - reach / 2, df + 1, terms + 1, charge + usual) - none
+    reach = reach if abs(whole - 2 * half) < 0.02 * abs(whole) else -1.0
     for t in range(len(fit.sizes)):
         for c in range(starts[t], starts[t + 1]):
             chances[c] = np.inf
-            if not fit.sizes[t] and fit.charges[c] < np.inf:
+            if fit.sizes[t] or fit.charges[c] == np.inf:
+                continue
+            if gain[c] < reach and added[c] == 1 and fit.charges[c] == usual:
+                x = gain[c] / reach
+                chances[c] = none + x * (4 * half - whole + 2 * x * (whole - 2 * half))
+            else:
                 left = max(deviance - gain[c], 1e-14 * deviance)
                 chances[c] = score(fit.rule, left, df + added[c], terms + 1, charge + fit.charges[c])
-                best = min(best, chances[c])
+            best = min(best, chances[c])
     total = chances[m] = np.exp((best - chances[m]) / 2) / rest
     for t in range(len(fit.sizes)):
         way_back = attention[t] / (rest + attention[t])  # the chance that it would be the one to leave
         for c in range(starts[t], starts[t + 1]):
             chances[c] = np.exp((best - chances[c]) / 2) * way_back if chances[c] < best + 80 else 0.0
             total += chances[c]
+    total = 1 / total
     for c in range(m + 1):
-        chances[c] /= total
+        chances[c] *= total
 
 
 @allocating_kernel
@@ -83,9 +95,10 @@ def sample(
                 if 0 <= draw < chances[c]:
                     entering, size = t, c - starts[t] + 1
                 draw -= chances[c]
-            shares[t] += share / len(draws)
+            shares[t] += share * (1 / len(draws))
         if entering >= 0:
             make_move(fit, -1, entering, size)
             sizes[entering] = size
+        row = inside[turn * len(inside) // len(draws)]
         for t in range(len(sizes)):
-            inside[turn * len(inside) // len(draws), t] = sizes[t] > 0
+            row[t] = sizes[t] > 0

@@ -1,4 +1,4 @@
-"""For fits too slow to repeat at each step of a sampler: the winner's quadratic, put right by some real refits.
+"""Where a refit at each step of a sampler is too slow or needless: the winner's quadratic, put right by some real refits.
 
 Such fits have many rows, and there the quadratic errs mostly by a fixed amount for each term.
 """
@@ -27,8 +27,20 @@ def corrections(space: Workspace, reach: float) -> Floats:
     scores = space.scores(Models(quadratic.terms, near[np.append(order, -1)]))
     misses, found = scores[:-1] - scores[-1] - costs[order], np.zeros(len(quadratic.columns))
     found[columns[order]] = misses * ~is_drop[order]
-    by_place = np.bincount(places[order], -misses * is_drop[order], len(quadratic.terms))
+    # A term that is never dropped is still swapped for a near copy, and the quadratic judges that well.
+    may_drop = is_drop[order] & (costs[order] + misses.clip(max=0) < reach)
+    by_place = np.bincount(places[order], -misses * may_drop, len(quadratic.terms))
     return found + np.repeat(by_place, quadratic.widths)
+
+
+def is_faithful(space: Workspace, reach: float) -> bool:
+    """Whether the rows are many, and the quadratic gives about the real score of each likely move from the winner."""
+    rows, error = EFFORT.faithful
+    if space.scoring.sample.n < rows * (space.winner.width + 5) or space.refit(space.winner).separating is not None:
+        return False
+    near = space.near_winner()[1]
+    real, estimated = (scores - scores[0] for scores in (space.scores(near), space.estimates(near)))
+    return bool(np.abs(real - estimated)[np.minimum(real, estimated) < reach / 2].max() < error)
 
 
 class CheckedRuns:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Models
-from bicsel.inference.posterior.calibration import CheckedRuns, corrections
+from bicsel.inference.posterior.calibration import CheckedRuns, corrections, is_faithful
 from bicsel.inference.posterior.draws import Draws, masses_of
 from bicsel.inference.posterior.pool import Tail, take_in_likely
 from bicsel.inference.posterior.refit_sampler import RefitSampler
@@ -81,7 +81,7 @@ def sampled(space: Workspace, tail: Tail, steps: int, random: np.random.Generato
     attention = np.where(_leaving_costs(space) > SURE, 0.01, 0.5)
     charges = space.scoring.charges_of(quadratic) - np.repeat(discounts, quadratic.widths)
     length, refits, corrected = steps // (CHAINS * BATCHES * STOPS), None, None
-    if not quadratic.is_exact and refits_are_quick(space):
+    if not quadratic.is_exact and refits_are_quick(space) and not is_faithful(space, SURE):
         # A near copy of a sure term may stand in for it by more than the quadratic can see.
         refits, attention = RefitSampler(space, discounts), attention.clip(min=0.5 / max(len(space.winner), 1))
     elif not quadratic.is_exact:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bicsel.inference.likeness import PURE, likeness, plain_gram
+from bicsel.inference.likeness import PURE, Likeness
 from bicsel.inference.posterior.posterior import Posterior
 from bicsel.support import Columns, Floats, require_number
 
@@ -22,34 +22,37 @@ class Signal(NamedTuple):
 def signals(posterior: Posterior, level: float) -> Iterator[Signal]:
     """Sets with no term in common, each grown from the likeliest term that is left."""
     likely = posterior.shares[posterior.terms] > FAINT
-    terms, inside = posterior.terms[likely], posterior.inside[:, likely]
-    if not len(terms):
+    if not likely.any():
         return
-    shares, weighed = posterior.shares[terms], inside * posterior.masses[:, None]
+    terms, masses = posterior.terms[likely], posterior.masses
+    shares, inside = posterior.shares[terms], posterior.inside[:, likely]
     sizes = np.array([1 + len(posterior.problem.aliases.get(term, ())) for term in terms.tolist()])
-    gram, seen, free = plain_gram(posterior.problem, terms), weighed.sum(axis=0), np.ones(len(terms), bool)
-    for lead in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > LEAD)].tolist():
-        if not free[lead]:
+    likeness, seen = Likeness.plain(posterior.problem, terms), np.einsum("i,ij->j", masses, inside)
+    free, may_lead = np.ones(len(terms), bool), shares > LEAD
+    for lead in np.argsort(-shares, kind="stable")[: np.count_nonzero(may_lead)].tolist():
+        if not (free[lead] and may_lead[lead]):
             continue
-        members, probability, purity = [lead], float(shares[lead]), 1.0
-        alike, absent, eligible = likeness(*gram, lead), ~inside[:, lead], free.copy()
+        members, probability, purity, newest = [lead], float(shares[lead]), 1.0, lead
+        alike, eligible = np.ones(len(terms)), free.copy()
+        absent, lacking, apart = np.ones(len(masses), bool), float(masses.sum()), seen.copy()
         while probability < level:
-            eligible &= alike >= PURE
-            eligible[members] = False
-            if probability + shares @ eligible < level:
+            alike, eligible[newest] = np.minimum(alike, likeness.to(newest)), False
+            if probability + shares @ (eligible := eligible & (alike >= PURE)) < level:
                 break
+            covered = np.flatnonzero(absent & inside[:, newest])
+            absent[covered], lacking = False, lacking - float(masses[covered].sum())
+            apart -= masses[covered] @ inside[covered]
             # A stand-in is in only those models that lack the members. The term of another signal pays them no heed.
-            alone = np.divide(absent @ weighed, seen, out=np.ones(len(seen)), where=seen > 0)
-            lacking = float(absent @ posterior.masses)
+            alone = np.divide(apart, seen, out=np.ones(len(seen)), where=seen > 0)
             merits = eligible * shares / sizes * (alone - lacking + 1e-9)
-            if merits[best := int(merits.argmax())] <= 0:
+            if merits[newest := int(merits.argmax())] <= 0:
                 break
-            members.append(best)
-            probability, purity = probability + float(shares[best] * alone[best]), min(purity, float(alike[best]))
-            alike, absent = np.minimum(alike, likeness(*gram, best)), absent & ~inside[:, best]
+            members.append(newest)
+            probability, purity = probability + shares[newest] * alone[newest], min(purity, alike[newest])
         if probability >= level:
             free[members] = False
-            yield Signal(terms[members].tolist(), min(probability, 1.0), purity)
+            yield Signal(terms[members].tolist(), min(float(probability), 1.0), float(purity))
+        may_lead[members[3:]] = False  # they would fall short in the same way
 
 
 def _members(posterior: Posterior, signal: Signal) -> tuple[list[int], Floats]:
