@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import broad, dependence, errors, fine_mapping, interactions, outcomes, peers, speed
+from benchmarks import broad, dependence, errors, fine_mapping, interactions, outcomes, peers, prediction, speed
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -22,6 +22,7 @@ SUITES = {
     "pair-alarms": interactions.alarms,
     "pair-speed": interactions.speed,
     "fine-mapping": fine_mapping.run,
+    "prediction": prediction.run,
     "sparse": speed.sparse,
     "broad": broad.run,
     "dependence-errors": dependence.errors,

@@ -12,8 +12,7 @@ import numpy as np
 import bicsel
 from benchmarks import peers
 from benchmarks.table import show, verdict
-
-DATA = peers.ROOT.parent / "shared" / "data"
+from benchmarks.tables import DATA
 
 
 def regions(random):

@@ -99,7 +99,7 @@ def test_names_positions_and_patterns():
 
 def test_values_per_column():
     result = table(groups={"x[01]": "a", 2: "b"}, penalty_factor={"x3": 2}, method="lasso", smooth="all")
-    assert result.groups == ["a", "a", "b", None]
+    assert result.groups == {"a": (0, 1), "b": (2,)}
     assert result.penalty_factor.tolist() == [1, 1, 1, 2]
     assert result.smooth == [2, 3]
 
@@ -138,7 +138,7 @@ def test_values_per_column():
         ({"smooth": 1, "categorical": 1}, "cannot be smooth"),
         ({"smooth": 1, "groups": [0, 0, 1, 2]}, "in a group"),
         ({"groups": [1, 2]}, "2 values for 4 columns"),
-        ({"groups": {"x0": ["x1"]}}, "one label for each column"),
+        ({"groups": {"x0": ["x1"], "x2": "a"}}, "Make that a list too"),
         ({"penalty_factor": [1, -1, 1, 1], "method": "lasso"}, "-1 for 'x1'"),
     ],
 )

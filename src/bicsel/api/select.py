@@ -13,7 +13,7 @@ from bicsel.options.methods import Penalty
 from bicsel.options.options import DEFAULTS, Options
 from bicsel.options.quantile import Quantile
 from bicsel.search.run import pose, run
-from bicsel.support import Watch, parallel
+from bicsel.support import StrPath, Watch, parallel
 
 TINY = 20_000  # values; a fit this small is over before threads could be set up
 Names = str | int | Iterable[str | int] | None
@@ -26,7 +26,8 @@ def select(
     trials: Any = None, strata: Any = None, event_value: Any = None, order: Sequence[Any] | None = None,
     keep: Names = None, exclude: Names = None, categorical: Names = None, smooth: Names = None,
     interactions: Names = None,
-    groups: PerColumn = None, weights: Any = None, counts: Any = None, offset: Any = None, refit: bool | None = None,
+    groups: PerColumn | StrPath = None, prior: PerColumn = None,
+    weights: Any = None, counts: Any = None, offset: Any = None, refit: bool | None = None,
     clusters: Any = None, time: Any = None, kinship: Any = None, absorb: Any = None, dependence: str = "auto",
     missing: str = "auto", max_terms: int | None = None, penalty_factor: PerColumn = None,
     screened_from: int | None = None, spline_order: int | None = None, knots: int | None = None,
@@ -60,6 +61,8 @@ def select(
         interactions: "all" makes every pair of columns a candidate, named like "a:b"; columns' names make every pair
             with one of those. A pair enters only with both its parents.
         groups: A label per column, or a mapping from columns to labels. Those with one label enter together.
+            Or a mapping from each group's name to a list of its columns, or a .gmt file; such groups may overlap.
+        prior: Each column's relative prior odds of mattering, or a mapping for those whose odds are not 1.
         weights: Relative row weights, as a vector or a column's name.
         counts: How many times each row was observed.
         offset: A known part of the linear predictor, such as log exposure.

@@ -365,12 +365,14 @@ class Selection:
         result, options = self._searched("A report"), self._options
         require_writable(path)
         from bicsel.inference.alternatives import alternatives
+        from bicsel.inference.posterior.signals import credible_sets
         from bicsel.inference.sensitivity import sensitivity
         from bicsel.output.report.page import write_report
 
         with parallel.using(options.threads):
             posterior = self._posterior()
             evidence = alternatives(result, options, 5), posterior.inclusion(result), sensitivity(result)
+            sets = credible_sets(posterior, 0.95)
         described = [part.described for part in result.problem.terms.expansions if part.described]
         write_report(
             path,
@@ -379,6 +381,7 @@ class Selection:
             described,
             result.problem.hierarchy is not None,
             *evidence,
+            sets,
             self._drawing,
         )
 

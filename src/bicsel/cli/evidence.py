@@ -9,7 +9,7 @@ from bicsel.cli.data import check_output
 from bicsel.criteria import CRITERIA
 from bicsel.errors import InputError
 from bicsel.output import PLOTS
-from bicsel.support import require, require_choice
+from bicsel.support import require, require_choice, require_number
 
 if TYPE_CHECKING:
     from bicsel.api.selection import Selection
@@ -22,15 +22,20 @@ TABLES = (
     "runners-up",
     "sensitivity",
     "inclusion",
+    "credible-sets",
+    "discoveries",
     "residuals",
     "curve",
 )
+_SETTINGS = {"level": ("credible-sets", "tidy"), "fdr": ("discoveries",)}  # with the tables that take each
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("evidence")
     group.add_argument("--report", metavar="REPORT.html", help="Write a page with the answer and the evidence.")
     group.add_argument("--show", metavar="NAME", help=f"Print a table after the summary: {', '.join(TABLES)}:TERM.")
+    group.add_argument("--level", metavar="X", type=float, help="Of the tables credible-sets and tidy (default 0.95).")
+    group.add_argument("--fdr", metavar="X", type=float, help="The false discovery rate of discoveries (default 0.1).")
     tables.add_output(group)
     text = f"Draw a plot as .png, .pdf or .svg; may be repeated: {', '.join(PLOTS)}:TERM."
     group.add_argument("--plot", nargs=2, action="append", default=[], metavar=("KIND", "FILE"), help=text)
@@ -44,6 +49,10 @@ def check(arguments: argparse.Namespace, *inputs: str) -> None:
         require_choice("table", tables.split_term(arguments.show)[0], TABLES)
     elif arguments.output is not None:
         raise InputError("--output writes a table, so say which with --show. For the model, use --save.")
+    for name, value in _settings(arguments).items():
+        require_number(f"--{name}", value, 0, 1)
+        if arguments.show not in _SETTINGS[name]:
+            raise InputError(f"--{name} has no effect without --show {' or '.join(_SETTINGS[name])}.")
     tables.check(arguments, *inputs)
     for kind, path in arguments.plot:
         require_choice("plot", tables.split_term(kind)[0], PLOTS)
@@ -60,7 +69,7 @@ def gather(selection: "Selection", arguments: argparse.Namespace) -> dict[str, A
     """Write the files that were asked for, and return the tables to print, by their keys in the JSON object."""
     found = {}
     if arguments.show is not None:
-        found["table"] = _table(selection, *tables.split_term(arguments.show))
+        found["table"] = _table(selection, *tables.split_term(arguments.show), _settings(arguments))
         tables.write(found["table"], arguments)
     if names := _criteria(arguments):
         winners = [selection.reselect(name) for name in names]
@@ -79,11 +88,15 @@ def gather(selection: "Selection", arguments: argparse.Namespace) -> dict[str, A
     return found
 
 
+def _settings(arguments: argparse.Namespace) -> dict[str, float]:
+    return {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
+
+
 def _criteria(arguments: argparse.Namespace) -> list[str]:
     return [] if arguments.reselect is None else [name.strip().lower() for name in arguments.reselect.split(",")]
 
 
-def _table(selection: "Selection", name: str, term: str | None) -> Any:
+def _table(selection: "Selection", name: str, term: str | None, settings: dict[str, float]) -> Any:
     if term is not None:
         return selection.curve(term)
     if name == "residuals":
@@ -93,4 +106,4 @@ def _table(selection: "Selection", name: str, term: str | None) -> Any:
     if name in ("alternatives", "runners-up"):
         found = selection.alternatives()
         return found.terms if name == "alternatives" else found.models
-    return selection.candidates if name == "candidates" else getattr(selection, name)()
+    return selection.candidates if name == "candidates" else getattr(selection, name.replace("-", "_"))(**settings)

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import Field, fields
 from typing import Any
@@ -61,6 +62,10 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
             value = (
                 "all" if option.name in ("smooth", "interactions") and value == ["all"] else columns(value, set(names))
             )
+        elif kind == "per-column" and value[0].lower().endswith(".gmt") and len(value) == 1:
+            (value,) = value
+        elif kind == "per-column" and len(value) == 1 and "=" not in value[0] and os.path.isfile(value[0]):
+            value = _from_table(_flag(option), value[0])
         elif kind == "per-column":
             value = _per_column(_flag(option), value, set(names))
         given[option.name] = value
@@ -88,6 +93,17 @@ def _per_column(flag: str, texts: Sequence[str], names: Collection[str]) -> dict
     if any(sign for _, sign, _ in pairs):
         raise InputError(f"{flag} takes NAME=VALUE for some columns, or one value for every column, but not a mix.")
     return items
+
+
+def _from_table(flag: str, path: str) -> dict[str, Any]:
+    """For more columns than a command line holds."""
+    from bicsel.io.formats.options import FileOptions
+    from bicsel.io.formats.reader import File
+
+    table = File(path, FileOptions()).open()
+    if len(table.names) != 2:
+        raise InputError(f"The file for {flag} needs two columns, of names and values. {path} has {len(table.names)}.")
+    return dict(zip(map(str, table.series(0)), table.series(1), strict=True))
 
 
 def _choices(option: Field[Any]) -> tuple[str, ...]:

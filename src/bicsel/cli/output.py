@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from bicsel.api.selection import Selection
 
 _FROM_RECORD = (
-    "method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases", "close_calls"
+    "method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases", "close_calls",
+    "stand_ins",
 )  # fmt: skip
 _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
 

@@ -20,6 +20,7 @@ class Criterion:
     calibrates: ClassVar[bool] = (
         False  # whether it chooses the noise, and allows for weights, copied rows and wide terms
     )
+    is_bayesian: ClassVar[bool] = True  # whether exp(-score / 2) is a model's posterior weight
     counts_events: ClassVar[bool] = True  # whether n is the family's own sample size, or else the rows
 
     def measure(self, has_scale: bool) -> Measure:
@@ -57,7 +58,7 @@ class Criterion:
 
     def written(self, symbols: dict[str, float]) -> str:
         """The formula that applies where these symbols have a value."""
-        return self.formula + " + N" * ("N" in symbols)
+        return self.formula + "".join(f" + {name}" for name in "PN" if name in symbols)
 
     def explain(self, symbols: dict[str, float]) -> tuple[str, dict[str, float]]:
         """The formula, and the value of each symbol in it. n, p, k and d are always given."""

@@ -22,7 +22,7 @@ class MarginalBIC(Criterion):
     def written(self, symbols: dict[str, float]) -> str:
         formula = "m log(1 + g u) - (m - d) log(1 + g) + 2 log(g / n) + 2 M(k)" if "g" in symbols else self.formula
         formula = f"G + (m - h){formula[1:]}" if "G" in symbols else formula
-        added = "".join(f" + {name}" for name in "CVN" if name in symbols)
+        added = "".join(f" + {name}" for name in "CVPN" if name in symbols)
         return formula.replace("L", "L / phi" if "phi" in symbols else "L") + added
 
     @property

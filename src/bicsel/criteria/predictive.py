@@ -15,6 +15,7 @@ class AIC(Criterion):
 
     name = "aic"
     formula = "L + 2 d"
+    is_bayesian = False
     sources: ClassVar[tuple[str, ...]] = ("Akaike 1974",)
 
     def price(self, n: float, p: int) -> float:

@@ -24,7 +24,17 @@ from bicsel.options.options import ABOUT_SPLINES, Options
 from bicsel.support import Flags, Ints, changed, counted, memory
 
 _ROW_VECTORS = ("weights", "counts", "offset")
-_ABOUT_DATA = {"keep", "exclude", "categorical", "smooth", "groups", "missing", "penalty_factor", *_ROW_VECTORS}
+_ABOUT_DATA = {
+    "keep",
+    "exclude",
+    "categorical",
+    "smooth",
+    "groups",
+    "missing",
+    "penalty_factor",
+    "prior",
+    *_ROW_VECTORS,
+}
 _ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata", "interactions", *ABOUT_SPLINES}
 
 

@@ -1,10 +1,8 @@
-"""The options that say something about each column: `keep`, `smooth`, `groups` and `penalty_factor`."""
-
-from collections import Counter
-from typing import Any
+"""The options that say something about each column: `keep`, `smooth`, `groups`, `penalty_factor` and `prior`."""
 
 import numpy as np
 
+from bicsel.data.groups import Groups, groups_of
 from bicsel.data.listing import Listing
 from bicsel.data.table import Table
 from bicsel.errors import InputError
@@ -30,8 +28,11 @@ class Roles:
         self.exclude |= listing.unlisted - kept_by_name
         self.keep = (self.keep | kept_by_name) - self.exclude
         self.smooth, self.smooth_by_name = self.smooth | listing.smooth, self.smooth_by_name | listing.smooth
-        self.groups = None if options.groups is None else _groups(finder, options.groups)
-        self.penalty_factor = None if options.penalty_factor is None else _factors(finder, options.penalty_factor)
+        self.groups: Groups | None
+        self.groups, self.notes = (None, []) if options.groups is None else groups_of(finder, options.groups)
+        self.penalty_factor, self.prior = (_factors(finder, options, name) for name in ("penalty_factor", "prior"))
+        if self.prior is not None:
+            self.exclude |= set(np.flatnonzero(self.prior == 0).tolist()) - self.keep
 
     @property
     def asked_for(self) -> set[int]:
@@ -39,7 +40,9 @@ class Roles:
 
     def assigned(self, table: Table) -> Table:
         table = changed(table, keep=sorted(self.keep), groups=self.groups, penalty_factor=self.penalty_factor)
-        table = self.listing.assigned(table, self.exclude)
+        table = self.listing.assigned(changed(table, prior=self.prior).noting(*self.notes), self.exclude)
+        if table.groups_overlap and (table.parents or table.pairing is not None):
+            raise InputError("Groups that overlap cannot be used with interactions, or with a formula's products.")
         if not (self.smooth or self.smooth_all):
             for name in (name for name in ABOUT_SPLINES if getattr(self.options, name) is not None):
                 raise InputError(f"{name} has no effect without smooth.")
@@ -48,8 +51,8 @@ class Roles:
         unsuitable = dict.fromkeys(table.factors, "is a factor")
         if self.groups is not None:
             present = suitable | unsuitable.keys()
-            sizes = Counter(self.groups[position] for position in present)
-            grouped = {at for at in suitable if self.groups[at] is not None and sizes[self.groups[at]] > 1}
+            several = (members for members in map(present.intersection, self.groups.values()) if len(members) > 1)
+            grouped = suitable & set().union(*several)
             suitable -= grouped
             unsuitable |= dict.fromkeys(grouped, "is in a group with other columns")
         for position in self.smooth_by_name & unsuitable.keys():
@@ -60,23 +63,18 @@ class Roles:
         return changed(table, smooth=smooth)
 
 
-def _groups(finder: Finder, given: Any) -> list[Any]:
-    labels = finder.spread("groups", given, None)
-    for label in labels:
-        if isinstance(label, list | tuple | set | dict | np.ndarray):
-            raise InputError(f"groups takes one label for each column, such as {{'dose_*': 'dose'}}, not {label!r}.")
-    return [None if label != label else label for label in labels]
-
-
-def _factors(finder: Finder, given: Any) -> Floats:
-    values = finder.spread("penalty_factor", given, 1.0)
+def _factors(finder: Finder, options: Options, name: str) -> Floats | None:
+    """An option that has a number for each column, of which 1 is the usual one."""
+    if (given := getattr(options, name)) is None:
+        return None
+    values = finder.spread(name, given, 1.0)
     try:
         factors = np.array(values, dtype=np.float64).reshape(len(values))
     except (TypeError, ValueError):
-        raise InputError("penalty_factor takes one number for each column.") from None
+        raise InputError(f"{name} takes one number for each column.") from None
     for position in np.flatnonzero(~(np.isfinite(factors) & (factors >= 0))).tolist():
         raise InputError(
-            f"penalty_factor is {values[position]} for {finder.names[position]!r}, but must be a number of at least 0. "
-            "To leave a column out, use exclude."
+            f"{name} is {values[position]} for {finder.names[position]!r}, but must be a finite number of at least 0. "
+            "To leave a column out, use exclude; to have it in every model, use keep."
         )
     return factors

@@ -41,8 +41,9 @@ class Table:
     rows: Rows
     keep: Sequence[int] = ()  # positions
     smooth: Sequence[int] = ()  # positions, all of numeric columns
-    groups: Sequence[Any] | None = None  # by position: a label, or None for a column on its own
+    groups: Mapping[Any, tuple[int, ...]] | None = None  # by label, the positions; a column may be in several
     penalty_factor: Floats | None = None  # by position
+    prior: Floats | None = None  # by position: relative odds
     derived: Mapping[str, Expression] = field(default_factory=dict)  # by name, with any response or offset
     products: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by position: the columns that it multiplies
     parents: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by position: what it enters only with
@@ -67,6 +68,11 @@ class Table:
     def width(self) -> int:
         """The number of the input's own positions."""
         return len(self.names) - self.added
+
+    @property
+    def groups_overlap(self) -> bool:
+        members = [position for own in (self.groups or {}).values() for position in own]
+        return len(set(members)) < len(members)
 
     def column(self, position: int) -> Vector:
         return self.factors.get(position) or self.numbers_at(position)

@@ -178,7 +178,10 @@ class Problem:
         if parents := self.terms.table.parents:  # terms that are alike but have other parents are no copies
             is_free = ~np.isin(self.terms.positions[alive], list(parents))
             alive, sketches = alive[is_free], sketches.compress(is_free, axis=1)
-        twins = twin_terms(sketches, self.terms.positions[alive], lambda a, b: self._same_span(alive[a], alive[b]))
+        order = self.terms.positions[alive]
+        if (odds := self.terms.prior_odds) is not None:  # the likeliest of some copies stands for them
+            order = np.lexsort((order, -odds[alive])).argsort()
+        twins = twin_terms(sketches, order, lambda a, b: self._same_span(alive[a], alive[b]))
         if twins:
             self.aliases = {int(alive[first]): alive[later].tolist() for first, later in twins.items()}
             self.candidates = np.setdiff1d(self.candidates, alive[np.concatenate(list(twins.values()))], True)

@@ -6,9 +6,10 @@ from bicsel.criteria import CV, MarginalBIC
 from bicsel.effort import EFFORT
 from bicsel.engine import Model, Models
 from bicsel.inference.candidates import names_in, scored_models
+from bicsel.inference.likeness import PURE, Likeness
 from bicsel.inference.workspace import Workspace
 from bicsel.options.options import Options
-from bicsel.scoring.scoring import Scoring
+from bicsel.scoring.scoring import Scoring, masses_of
 from bicsel.search.result import SearchResult
 from bicsel.search.subsets import one_move_from
 from bicsel.support import Columns, Ints
@@ -91,3 +92,32 @@ def close_calls(result: SearchResult) -> tuple[str, ...]:
         amount = f"{'' if quadratic.is_exact else 'about '}{max(behind[index], 0):.1f}"
         said.setdefault(bool(drops and adds), f"{change} scores only {amount} worse")
     return tuple(said.values())
+
+
+def stand_ins(result: SearchResult) -> dict[str, tuple[str, ...]]:
+    """For each selected term that has any: its copies, and the correlated terms that could take its place.
+
+    Given the rest of the model, those and the term hold 95% of the weight exp(-score / 2). It reads no data.
+    """
+    quadratic, problem, found = result.quadratic, result.problem, {}
+    (own,), narrow = quadratic.sizes_of([result.fit.model]), np.flatnonzero(quadratic.widths < EFFORT.wide_term)
+    part = quadratic.subset(narrow)
+    likeness, most = Likeness(part.gram, part.starts), int(EFFORT.kernel_work / (own.sum() + 10) ** 4) + 2
+    for place in np.flatnonzero(own).tolist():
+        places = np.array([place])
+        if place in narrow and result.fit.separating is None:
+            alike = likeness.to(int(np.searchsorted(narrow, place))) * (own[narrow] == 0)
+            places = np.append(place, narrow[np.argsort(-alike)[: min(np.count_nonzero(alike >= PURE), most)]])
+        if len(places) > 1:
+            sizes = np.tile(own * (np.arange(len(own)) != place), (len(places), 1))
+            is_curve = False if problem.terms.nested is None else problem.terms.nested[quadratic.terms[places]]
+            widths = quadratic.widths[places]
+            sizes[np.arange(len(places)), places] = np.where(is_curve, np.minimum(own[place], widths), widths)
+            scores = result.scoring.estimate(quadratic, sizes).clip(max=1e300)
+            scores[1:] = scores[1:].clip(min=scores[0])
+            order = np.argsort(scores, kind="stable")
+            places = places[order[: 1 + np.count_nonzero(masses_of(scores)[order].cumsum() < 0.95)]]
+        term, *others = (each for t in quadratic.terms[places].tolist() for each in (t, *problem.aliases.get(t, ())))
+        if others:
+            found[term] = tuple(map(problem.terms.name, others))
+    return {problem.terms.name(term): found[term] for term in sorted(found, key=problem.terms.in_order)}

@@ -25,13 +25,16 @@ from bicsel.search.complete_rows import columns_in, complete_rows
 from bicsel.search.pairs.rivals import selected_products
 from bicsel.search.result import SearchResult
 from bicsel.support import Columns, Floats, Ints, changed, listed
+from bicsel.terms.terms import Terms
 
 
 def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], list[str]]:
     """The term's name, a table of its coefficients, the controls, and notes."""
     table, positions = _with_term(study, term)
     smooth = [position for position in study.table.smooth if position not in positions]
-    table = changed(table, smooth=smooth, keep=with_ancestors({*table.keep, *positions}, table.parents))
+    table = changed(
+        _apart_from(table, positions), smooth=smooth, keep=with_ancestors({*table.keep, *positions}, table.parents)
+    )
     first, others, targets = _select_controls(study, table, positions)
     problem = first.plain.problem
     target = int(np.argmax(problem.terms.positions == min(positions)))
@@ -114,23 +117,32 @@ def _with_term(study: Study, term: str | int) -> tuple[Table, list[int]]:
 
 
 def _positions_of(study: Study, table: Table, term: str | int) -> list[int]:
-    """The input columns of the term: those of its whole group, if it is in one."""
+    """The input columns of the term: those of its whole group, if it is in just one."""
     terms = (study.whole.origin or study.whole.problem).terms
-    labels = table.groups or ()
-    grouped = [at for at, label in enumerate(labels) if label is not None and term in (str(label), f"group {label}")]
-    meant = set(grouped[:1]) or Finder(table.names).many("term", [term])[0]
+    present, groups = set(terms.atom_positions.tolist()), table.groups or {}
+    named = [own for label, own in groups.items() if own and term in (str(label), f"group {label}")]
+    meant = {named[0][0]} if named else Finder(table.names).many("term", [term])[0]
     if len(meant) != 1:
         raise InputError(f"term must be one column or group, and {term!r} matches {len(meant)}.")
     (position,) = meant
     if position in table.smooth and not (isinstance(study.options.smooth, str) and study.options.smooth == "all"):
         raise InputError(f"An effect is one slope, so {term!r} cannot be smooth. Take it out of smooth.")
-    present = terms.atom_positions[terms.atom_positions >= 0].tolist()
-    label = labels[position] if position < len(labels) else None
-    if label is not None and (members := [at for at in present if at < len(labels) and labels[at] == label]):
+    named = named[:1] or [own for own in groups.values() if position in own]
+    if len(named) == 1 and (members := [at for at in named[0] if at in present]):
         return members
     if position not in present:
         raise InputError(f"{term!r} is excluded, or was left out of the selection. {' '.join(table.notes)}".strip())
     return [position]
+
+
+def _apart_from(table: Table, term: list[int]) -> Table:
+    """Groups that overlap the term keep just their other columns."""
+    if not table.groups_overlap:
+        return table
+    present, groups = {*table.number_positions.tolist(), *table.factors}, table.groups or {}
+    own = next((label for label, members in groups.items() if present.intersection(members) == set(term)), None)
+    rest = {label: tuple(at for at in members if label is own or at not in term) for label, members in groups.items()}
+    return changed(table, groups=rest)
 
 
 def _auxiliary_jobs(table: Table, first: SearchResult, targets: Floats) -> list[tuple[Table, str]]:
@@ -154,14 +166,14 @@ def _as_one(rows: Rows) -> list[Grouping]:
     return [Grouping("strata", as_labels(rows.stratum))] if rows.strata else []
 
 
-def _sizes_by_position(result: SearchResult, table: Table) -> Iterator[tuple[int, int]]:
-    """By those of another table, which may have found its pairs in another order."""
+def _sizes_in(result: SearchResult, other: Terms) -> Iterator[tuple[int, int]]:
+    """By the terms of another table, which may have found its pairs in another order."""
     terms = result.problem.terms
     for term, size in Layout(result.problem, result.fit).sizes.items():
-        own = int(terms.positions[term])
-        position = position_of(table, terms.table.products[own]) if own in terms.table.products else own
-        if position is not None:
-            yield position, size
+        if (parts := terms.table.products.get(int(terms.positions[term]))) is None:
+            yield int(other.same_as(terms, np.array([term]))[0]), size
+        elif (position := position_of(other.table, parts)) is not None:
+            yield int(other.by_position()[position]), size
 
 
 def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, Ints]:
@@ -170,8 +182,7 @@ def _fit_union(first: SearchResult, others: list[SearchResult]) -> tuple[Fit, In
     wanted = np.zeros(problem.terms.count, np.int64)
     for term, size in first.fit.model:
         wanted[term] = size
-    for position, size in (pair for result in others for pair in _sizes_by_position(result, problem.terms.table)):
-        term = int(np.argmax(problem.terms.positions == position))
+    for term, size in (pair for result in others for pair in _sizes_in(result, problem.terms)):
         is_curve = problem.terms.nested is not None and problem.terms.nested[term]
         width = problem.design.starts[term + 1] - problem.design.starts[term]
         wanted[term] = max(wanted[term], min(size * problem.design.predictors, width) if is_curve else width)

@@ -7,6 +7,7 @@ import numpy as np
 from bicsel.covariance import Whitened
 from bicsel.covariance.jackknife import block_meat
 from bicsel.data import Table
+from bicsel.design.composite import Grouped
 from bicsel.engine import Fit, Problem, inverse_root
 from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.inference.dependence import class_effects, level_effects
@@ -30,15 +31,18 @@ class Layout:
             if scaling.ranks[term] == 1 and terms.shape(term, 1) == "linear":
                 sizes[term] = 1
         self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.in_order(item[0])))
-        self.columns = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
+        every = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
+        # A column that several groups share has one coefficient, under the first of them.
+        sources, rows = (design.order[every] if isinstance(design, Grouped) else every).tolist(), dict[int, int]()
+        row_of = {c: rows.setdefault(source, len(rows) + 1) for c, source in zip(every.tolist(), sources, strict=True)}
+        self.columns = every if len(rows) == len(every) else every[np.unique([*row_of.values()], return_index=True)[1]]
 
         # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.
-        row_of = {column: row for row, column in enumerate(self.columns.tolist(), 1)}
         own = problem.design.once(quadratic.columns)
         self.map = np.zeros((len(self.columns) + 2, base.rank + len(own)))  # a last row takes what is not in it
         self.map[[0, *(row_of[column] for column in base.columns.tolist())], : base.rank] = base.to_raw[:, base.first :]
         raw = quadratic.objective.scaling.single.to_raw(np.eye(len(own)), quadratic.terms).T
-        self.map[[row_of.get(column, -1) for column in own.tolist()], base.rank :] = raw
+        np.add.at(self.map[:, base.rank :], [row_of.get(column, -1) for column in own.tolist()], raw)
         self.map = self.map[:-1]
         self.means = scaling.means[self.columns]
         in_base = np.isin(self.columns, base.all_columns)
@@ -172,10 +176,11 @@ class Layout:
         values, at, terms = self.in_units(fit.base_coef, fit.coef), 0, []
         if refine:
             values += self._correction(values)
+        coef, seen = values.reshape(-1, count)[1:], set[int]()
         for term, size in self.sizes.items():
-            coef = values.reshape(-1, count)[1 + at : 1 + at + size]
-            terms.append(self._term(term, coef, self.means[at : at + size]))
-            at += size
+            made, used = self._term(term, size, coef[at:], self.means[at:], seen)
+            terms.append(made)
+            at += used
         intercept, own = float(values[0]), dict[str, Any]()
         if family.contrasts is not None:
             intercept, own["intercepts"] = 0.0, tuple(values[:count].tolist())
@@ -193,23 +198,26 @@ class Layout:
             hidden_variance=self.hidden_variance, **own,
         )  # fmt: skip
 
-    def _term(self, term: int, coef: Floats, means: Floats) -> Term:
+    def _term(self, term: int, size: int, coef: Floats, means: Floats, seen: set[int]) -> tuple[Term, int]:
+        """From the first of `coef` and `means`; there follows how many. `seen` gains the positions of its columns."""
         problem, terms, table = self.problem, self.problem.terms, self.problem.terms.table
         first = self.design.starts[term]
         if problem.terms.kept[term]:
-            df = int(np.isin(np.arange(first, first + len(coef)), problem.base.columns).sum())
+            df = int(np.isin(np.arange(first, first + size), problem.base.columns).sum())
         else:
-            df = int(problem.scaling.single.alive[first : first + len(coef)].sum())
-        columns, at = [], 0
+            df = int(problem.scaling.single.alive[first : first + size].sum())
+        columns, shared, at = [], [], 0
         for expansion, index in terms.members_of(term):
             position, starts = int(expansion.positions[index]), expansion.design.starts
-            own = slice(at, at := at + int(starts[index + 1] - starts[index]))
+            if position in seen:
+                shared.append(table.names[position])
+                continue
+            seen.add(position)
+            own = slice(at, at := min(at + int(starts[index + 1] - starts[index]), size))
             fields: dict[str, Any] = {"coef": tuple(coef[own].ravel().tolist()), "means": tuple(means[own].tolist())}
-            fields |= expansion.recipe(index, len(coef[own]))
-            columns.append(column_at(table, position, **fields))
-        return Term(
-            terms.name(term), terms.shape(term, len(coef)), df * coef.shape[1], bool(terms.kept[term]), tuple(columns)
-        )
+            columns.append(column_at(table, position, **fields | expansion.recipe(index, len(coef[own]))))
+        name, shape, is_kept = terms.name(term), terms.shape(term, size), bool(terms.kept[term])
+        return Term(name, shape, df * coef.shape[1], is_kept, tuple(columns), tuple(shared)), at
 
 
 def _derived_for(terms: list[Term], table: Table) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """From a search's result to its `Record`: all that is known of the fit without the data."""
 
 from bicsel.engine import BASE_MODEL, EXACT, WorkingSet
-from bicsel.inference.alternatives import close_calls
+from bicsel.inference.alternatives import close_calls, stand_ins
 from bicsel.inference.layout import Layout
 from bicsel.inference.noise import inflation_of, noise_of, with_law
 from bicsel.inference.notes import notes_on
@@ -50,6 +50,7 @@ def record_of(result: SearchResult, options: Options) -> Record:
         refit=layout.uncertainty(plain.unpenalized, inflation),
         version=__version__,
         close_calls=() if isinstance(method, Penalty) else close_calls(result),
+        stand_ins=stand_ins(result) if result.refit is None and scoring.criterion.is_bayesian else {},
         noise=noise,
     )
 

@@ -23,6 +23,9 @@ class Term(Struct, frozen=True):
     df: int
     kept: bool
     columns: tuple[Column, ...]
+    shared: tuple[
+        str, ...
+    ] = ()  # of a group: its other columns, which an earlier term has with their whole coefficients
 
     @property
     def names(self) -> list[str]:
@@ -190,6 +193,9 @@ class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     refit: Uncertainty | None
     version: str
     close_calls: tuple[str, ...] = ()  # the moves away from the winner that score nearly as well
+    stand_ins: dict[
+        str, tuple[str, ...]
+    ] = {}  # per selected term, the correlated ones that fit about as well in its place
     noise: Noise | None = None  # None in a file that does not say
 
     @property

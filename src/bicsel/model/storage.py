@@ -38,6 +38,7 @@ def save(record: Record, path: StrPath) -> None:
     model = record.model
     is_later = model.effects or model.hidden_variance or model.strata or model.trials is not None
     has_formula = model.derived or any(column.parts for column in model.columns)
+    is_later = is_later or not all(term.columns for term in model.terms)
     version = 2 if is_later or has_formula or model.family not in _FIRST_FAMILIES else 1
     content = msgspec.to_builtins(ModelFile("bicsel-model", version, record), enc_hook=_from_numpy)
     with replacing(path) as temporary:
@@ -130,7 +131,7 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
         yield "a stratum has a position outside the data"
     for name in (name for name, expression in model.derived.items() if not is_sound(expression)):
         yield f"{name!r} is worked out by a function that is not listed, or lacks its arguments"
-    if not all(term.columns for term in model.terms):
+    if not all(term.columns or term.shared for term in model.terms):
         yield "a term has no column"
     for effects in model.effects:
         is_finite = all(map(math.isfinite, effects.values)) and 0 <= effects.variance < math.inf

@@ -36,7 +36,8 @@ class Options:
     categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
     smooth: Any = option(None, "columns", "Columns that may act through a curve, or 'all'.")
     interactions: Any = option(None, "columns", "Columns whose pairs with any other are candidates too, or 'all'.")
-    groups: Any = option(None, "per-column", "A label per column; columns with one label enter and leave together.")
+    groups: Any = option(None, "per-column", "A label per column, or a .gmt file. A group enters and leaves as one.")
+    prior: Any = option(None, "per-column", "Each column's relative prior odds of mattering; the usual is 1.")
     weights: Any = option(None, "column", "Relative row weights; scaling them changes nothing.")
     counts: Any = option(None, "column", "How many times each row was observed.")
     offset: Any = option(None, "column", "A known part of the linear predictor, such as log exposure.")
@@ -68,6 +69,7 @@ class Options:
         """These options with another criterion, less those that would have no effect on it."""
         wanted = as_criterion(criterion)
         unused = {"seed": not isinstance(wanted, CV), "screened_from": not wanted.counts_candidates}
+        unused["prior"] = not wanted.is_bayesian
         given = {name: value for name, value in vars(self).items() if name in NAMES and not unused.get(name)}
         return Options.of(given | {"criterion": criterion})
 
@@ -148,6 +150,8 @@ class Options:
             raise InputError("spline_size='chosen' needs a subset search and a spline_order of at least 2.")
         if isinstance(criterion, GCV) and criterion.trace and self.refits:
             raise InputError("GCV(trace=True) has no effect on unpenalized fits; use a penalty without refit.")
+        if self.prior is not None and not criterion.is_bayesian:
+            raise InputError(f"prior has no effect on criterion {criterion.name!r}. On a path, use penalty_factor.")
         if self.seed is not None and not isinstance(criterion, CV):
             raise InputError("seed has no effect here: only criterion 'cv' draws random numbers.")
         if self.screened_from is not None and not criterion.counts_candidates:

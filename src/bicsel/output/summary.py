@@ -9,7 +9,7 @@ from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record, Term
 from bicsel.model.uncentred import uncentred
 from bicsel.output.dependence import dependence_in_words
-from bicsel.support import counted, printable
+from bicsel.support import counted, in_words, printable
 
 WIDTH = 100
 MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
@@ -93,7 +93,7 @@ def _table(record: Record) -> Iterator[str]:
         head, coef = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)], model.coef_of(term)
         values = ([value for _, value in coef[at : at + count]] for at in range(0, len(coef), count))
         details = [["  " + name, "", "", *cells(own)] for name, own in zip(term.names, values, strict=True)]
-        if term.shape == "linear" or (term.shape == "interaction" and term.names == [term.name]):
+        if (term.shape == "linear" and details) or (term.shape == "interaction" and term.names == [term.name]):
             rows.append(head + details[0][3:])
         else:
             rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
@@ -118,8 +118,9 @@ def _table(record: Record) -> Iterator[str]:
 
 
 def _shape(term: Term) -> str:
-    levels = term.columns[0].levels
-    if term.shape != "factor" or not levels:
+    if term.shared:
+        return f"{term.shape}, with {len(term.shared)} above"
+    if term.shape != "factor" or not (levels := term.columns[0].levels):
         return term.shape
     return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
 
@@ -152,5 +153,12 @@ def _verdict(record: Record) -> Iterator[str]:
     yield from _wrapped("Search     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")
     gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
     yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"
+    for term, others in list(record.stand_ins.items())[:MOST_ROWS]:
+        yield from _wrapped(
+            "One of     ",
+            f"{term} is one of {len(others) + 1} that the data can hardly tell apart, with {in_words(others)}.",
+        )
+    if record.stand_ins:
+        yield " " * 11 + "credible_sets() gives each one's probability."
     if record.close_calls:
         yield from _wrapped("Near tie   ", f"{'; '.join(record.close_calls)}. See alternatives().")

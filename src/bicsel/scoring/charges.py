@@ -53,3 +53,13 @@ def _allowed(problem: Problem) -> Flags:
     allowed.reshape(-1, problem.design.predictors)[:, :-1] = False  # a column is in all the predictors or in none
     allowed[starts[1:] - 1] = True
     return allowed
+
+
+def prior_charges(problem: Problem) -> Floats | None:
+    """By term: -2 log of its prior odds over the candidates' mean. Equal odds cost nothing, and so change nothing."""
+    if (odds := problem.terms.prior_odds) is None:
+        return None
+    given = odds[problem.candidates][~np.isnan(odds[problem.candidates])]
+    if not len(given) or given.min() == given.max():
+        return None
+    return np.nan_to_num(-2 * np.log(odds.clip(1e-100) / given.mean()))

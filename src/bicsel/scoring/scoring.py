@@ -11,7 +11,7 @@ from bicsel.criteria import Criterion
 from bicsel.engine import Fit, Problem, Quadratic
 from bicsel.kernels import scores
 from bicsel.kernels.scores import BY_DF, BY_TERMS, FLOOR, GIANT_DF, GIANT_LEFT, NOISE, score, score_models
-from bicsel.scoring.charges import calibrated_charges, plain_charges
+from bicsel.scoring.charges import calibrated_charges, plain_charges, prior_charges
 from bicsel.scoring.giants import giants_in
 from bicsel.scoring.prior import HierarchicalPrior
 from bicsel.scoring.sample import Limits, Sample, limits_of, rounding_error, sample_of
@@ -32,6 +32,7 @@ class Scoring:
     is_charged: bool  # whether those stand in place of the price per df
     price: float  # about what a first term must gain
     prior: HierarchicalPrior | None  # where terms have parents; the rule then has no charge by terms
+    by_odds: Floats | None  # by term: the part of its charge that the user's prior odds make
     refinements: int = 0
 
     @classmethod
@@ -48,11 +49,13 @@ class Scoring:
             rule[BY_DF] -= np.arange(rule.shape[1]) * math.log(sample.n)
         elif problem.design.width > problem.terms.count:
             charges = plain_charges(problem)
+        if (by_odds := prior_charges(problem) if criterion.is_bayesian else None) is not None:
+            charges = np.repeat(by_odds, np.diff(problem.design.starts)) + (0 if charges is None else charges)
         rule[0, NOISE], rule[0, scores.COLUMN_CHARGE] = noise_charge, math.log(sample.n) if is_charged else 1e300
         price = criterion.price(sample.n, sample.candidates) + 2 * criterion.multiplicity * math.log(max(sample.p, 1))
         if (prior := HierarchicalPrior.of(problem, criterion, sample.p, price)) is not None:
             rule[BY_TERMS, : limits.terms + 1] = 0
-        return cls(problem, criterion, sample, limits, rule, charges, is_charged, price, prior)
+        return cls(problem, criterion, sample, limits, rule, charges, is_charged, price, prior, by_odds)
 
     def refined_by(self, fit: Fit) -> Self:
         """Another scoring if the fit shows what only a good one can, its rounding or its giant effects; or this one."""
@@ -123,7 +126,17 @@ class Scoring:
 
     def bound(self, deviance: float, df: int, terms: int, charge: float, unknown: int) -> float:
         """The lowest score of a model of at least this size and deviance. `charge` omits `unknown` of its terms."""
-        return score(self.rule, deviance, df, terms, charge + unknown * math.log(self.sample.n) * self.is_charged)
+        least = math.log(self.sample.n) * self.is_charged + self._least_by_odds
+        return score(self.rule, deviance, df, terms, charge + unknown * least)
+
+    @property
+    def _least_by_odds(self) -> float:
+        return 0.0 if self.by_odds is None else float(self.by_odds[self.problem.candidates].min())
+
+    @property
+    def can_bound(self) -> bool:
+        """Every bound takes it that a term which gains nothing raises the score. Very high prior odds undo that."""
+        return self._least_by_odds >= -self.criterion.price(self.sample.n, self.sample.candidates)
 
     def shown(self, values: Floats | float) -> Floats:
         """Scores on the scale of the criterion's formula."""
@@ -161,9 +174,11 @@ class Scoring:
             "D": df + problem.base.df * problem.design.predictors,
             "M(k)": (rule[BY_TERMS, k] + prior - surcharge) / (2 * self.criterion.multiplicity or 1),
         }
+        if self.by_odds is not None:
+            symbols["P"] = self.by_odds[fit.quadratic.terms].sum()
         if self.is_charged:
             plain = score(rule, deviance, d, k, k * math.log(n)) + (df - k) * math.log(n)
-            symbols["C"] = self.score_fit(fit) - prior - plain
+            symbols["C"] = self.score_fit(fit) - prior - plain - symbols.get("P", 0.0)
         if rule[0, NOISE]:
             symbols["N"] = rule[0, NOISE]
         return self.criterion.explain({name: float(value) for name, value in symbols.items()})
@@ -202,3 +217,9 @@ def _by_terms(criterion: Criterion, p: int, most: int) -> Floats:
     """M(k) is the largest log C(p, i) for i <= k, and log C(p, k) = sum over i <= k of log((p + 1) / i - 1)."""
     steps = np.log(np.maximum((p + 1.0) / np.arange(1, most + 1) - 1, 1))
     return 2 * criterion.multiplicity * np.append(0, steps.cumsum())
+
+
+def masses_of(scores: Floats) -> Floats:
+    """The posterior probabilities of models with these scores."""
+    masses = np.exp((scores.min() - scores) / 2)
+    return masses / masses.sum()

@@ -31,7 +31,7 @@ class PathSearch:
         """The deviance of the model with every term, where it is cheap and is not zero."""
         quadratic, problem = self.working.quadratic, self.working.problem
         widest = min(self.scoring.sample.room, EFFORT.full_model_columns)
-        if not (quadratic.is_exact and self.working.complete and problem.width < widest):
+        if not (quadratic.is_exact and self.working.complete and problem.width < widest and self.scoring.can_bound):
             return None
         full = quadratic.solve(quadratic.widths[None])[1][0]
         return float(full) - 1e-9 * quadratic.value

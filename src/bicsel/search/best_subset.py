@@ -63,6 +63,8 @@ def search_exact(search: SubsetSearch) -> SearchResult:
     if hopeless or too_wide or not is_exact:
         _restart(search)
     search_far_moves(search)
+    if not scoring.can_bound:
+        return search.result(f"{LOCAL_OPTIMUM}; no proof was tried, as some prior odds are too high for its bounds")
     if too_wide:
         why = "the pairs are too many" if has_more else f"there are more than {EFFORT.proof_columns:,} columns"
         return search.result(f"{LOCAL_OPTIMUM}; no proof was tried, as {why}")
@@ -112,6 +114,8 @@ def _quick_proof(search: SubsetSearch) -> bool:
         return True
     columns, is_exact = len(working.quadratic.columns), working.quadratic.is_exact
     if (hierarchy := problem.hierarchy) is not None and hierarchy.unregistered > 0:
+        return False
+    if not scoring.can_bound:
         return False
     most = EFFORT.quick_proof_columns if hierarchy is None else EFFORT.quick_hierarchy_columns
     most = most if is_exact else EFFORT.quick_refit_columns

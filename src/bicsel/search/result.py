@@ -79,10 +79,10 @@ class SearchResult(NamedTuple):
 
     def winner_in(self, problem: Problem) -> Model:
         """In the terms of another problem on the same columns, less those that are no candidates there."""
-        terms, own = problem.terms.by_position(), self.problem.terms.positions
+        terms = problem.terms.same_as(self.problem.terms, self.fit.quadratic.terms).tolist()
         widths, pairs = np.diff(problem.design.starts), []
-        for term, size in self.fit.model:  # on other rows a factor may have other levels, and a curve may be a line
-            there = int(terms[own[term]])
+        # On other rows a factor may have other levels, and a curve may be a line.
+        for there, size in zip(terms, self.fit.sizes.tolist(), strict=True):
             is_curve = problem.terms.nested is not None and problem.terms.nested[there]
             pairs.append((there, min(size, int(widths[there])) if is_curve else int(widths[there])))
         known = np.isin([term for term, _ in pairs], problem.candidates)

@@ -6,4 +6,4 @@ from bicsel.support.extras import require
 from bicsel.support.files import StrPath, read_bytes, replacing, require_writable
 from bicsel.support.frozen import changed
 from bicsel.support.watch import Watch
-from bicsel.support.words import counted, listed, printable, row_name
+from bicsel.support.words import counted, in_words, listed, printable, row_name

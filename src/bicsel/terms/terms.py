@@ -34,6 +34,7 @@ class Terms:
         if others:
             self.atom_positions = np.concatenate([self.atom_positions, *others])
         self.members: Ints | None = None
+        self.labels: dict[int, Any] = {}  # of the terms that are groups
         self.positions = self.atom_positions  # of each term's first input column; -1 if it is to be ignored
         if table.groups is not None:
             self._group()
@@ -47,7 +48,10 @@ class Terms:
                 np.append(table.penalty_factor, np.ones(table.added))[self.atom_positions]
             )
             self.kept |= (self.penalty_factors == 0) & (self.positions >= 0)
-        self.prior_odds: Floats | None = None
+        self.prior_odds: Floats | None = None  # NaN for a product, of which the user said nothing
+        if table.prior is not None:
+            odds = np.append(table.prior / table.prior.max(initial=1e-300), np.full(table.added, np.nan))
+            self.prior_odds = self._pooled(odds[self.atom_positions])
         self.nested: Flags | None = None  # the terms of which any prefix of columns may enter
         if any(part.nested for part in self.expansions):
             by_atom = np.concatenate([np.full(len(part.positions), part.nested) for part in self.expansions])
@@ -57,8 +61,7 @@ class Terms:
         position = int(self.positions[term])
         if self.members is None or self.member_starts[term + 1] - self.member_starts[term] == 1:
             return self.table.names[position]
-        assert self.table.groups is not None
-        label = self.table.groups[position]
+        label = self.labels[term]
         return label if isinstance(label, str) else f"group {label}"
 
     def in_order(self, term: int) -> tuple[int, ...]:
@@ -93,15 +96,23 @@ class Terms:
             found[self.atom_positions[self.members]] = np.repeat(np.arange(self.count), np.diff(self.member_starts))
         return found[:-1]
 
+    def same_as(self, other: "Terms", terms: Ints) -> Ints:
+        """Its own numbers for some terms of another table with the same positions, or -1."""
+        found, by_label = self.by_position()[other.positions[terms]], {label: t for t, label in self.labels.items()}
+        for at, term in enumerate(terms.tolist() if other.labels else ()):
+            found[at] = by_label.get(other.labels[term], -1) if term in other.labels else found[at]
+        return found
+
     def _group(self) -> None:
         assert self.table.groups is not None
-        atoms = np.flatnonzero(self.atom_positions >= 0)
-        atoms = atoms[np.argsort(self.atom_positions[atoms])]
-        numbers: dict[Any, int] = {}
-        groups = [*self.table.groups, *[None] * self.table.added]
-        labels = (groups[position] for position in self.atom_positions[atoms].tolist())
-        terms = np.array([numbers.setdefault(object() if x is None else x, len(numbers)) for x in labels], np.int64)
-        self.members, self.member_starts = atoms[np.argsort(terms, kind="stable")], starts_of(np.bincount(terms))
+        atoms = {position: atom for atom, position in enumerate(self.atom_positions.tolist()) if position >= 0}
+        found = [(own, label) for label, all_ in self.table.groups.items() if (own := [p for p in all_ if p in atoms])]
+        alone = {own[0]: (own, label) for own, label in found if len(own) == 1}  # once, however many groups it is
+        alone |= {position: ([position], None) for position in atoms.keys() - {p for own, _ in found for p in own}}
+        found = sorted([*(each for each in found if len(each[0]) > 1), *alone.values()], key=lambda each: each[0][0])
+        self.labels = {term: label for term, (_, label) in enumerate(found) if label is not None}
+        self.members = np.array([atoms[position] for own, _ in found for position in own], np.int64)
+        self.member_starts = starts_of(np.array([len(own) for own, _ in found], np.int64))
         self.design = Grouped(self.design, self.members, self.member_starts)
         self.positions = self.atom_positions[self.members[self.member_starts[:-1]]]
 

@@ -1,4 +1,4 @@
-"""Where a refit at each step of a sampler is too slow or needless: the winner's quadratic, put right by some real refits.
+"""Where a refit at each step is too slow or needless: the winner's quadratic, put right by some real refits.
 
 Such fits have many rows, and there the quadratic errs mostly by a fixed amount for each term.
 """

@@ -18,11 +18,6 @@ class Draws(NamedTuple):
     masses: Floats  # of those models; they sum to 1
 
 
-def masses_of(scores: Floats) -> Floats:
-    masses = np.exp((scores.min() - scores) / 2)
-    return masses / masses.sum()
-
-
 def stretched(inside: Flags, count: int) -> Flags:
     """So many of a run's models, evenly spaced."""
     return inside[np.arange(count) * len(inside) // count]

@@ -31,7 +31,9 @@ class Posterior(NamedTuple):
     def with_copies(self, term: int) -> tuple[list[int], Floats]:
         """The data cannot tell copies apart, so they split one probability by their prior odds."""
         terms, odds = [term, *self.problem.aliases.get(term, ())], self.problem.terms.prior_odds
-        return terms, np.full(len(terms), 1 / len(terms)) if odds is None else odds[terms] / odds[terms].sum()
+        return terms, np.full(len(terms), 1 / len(terms)) if odds is None or np.isnan(odds[terms]).any() else odds[
+            terms
+        ] / odds[terms].sum()
 
     def inclusion(self, result: SearchResult) -> Columns:
         shares, errors = self.shares.copy(), self.errors.copy()

@@ -7,11 +7,12 @@ import numpy as np
 from bicsel.effort import EFFORT
 from bicsel.engine import Models
 from bicsel.inference.posterior.calibration import CheckedRuns, corrections, is_faithful
-from bicsel.inference.posterior.draws import Draws, masses_of
+from bicsel.inference.posterior.draws import Draws
 from bicsel.inference.posterior.pool import Tail, take_in_likely
 from bicsel.inference.posterior.refit_sampler import RefitSampler
 from bicsel.inference.workspace import Workspace
 from bicsel.kernels.sampler import sample
+from bicsel.scoring.scoring import masses_of
 from bicsel.support import Flags, Floats, Ints, Watch, parallel
 
 CHAINS, BATCHES, STOPS = 2, 8, 4  # each chain's batches show its error, and each batch keeps some models for refits

@@ -9,8 +9,9 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import Models
-from bicsel.inference.posterior.draws import Draws, masses_of
+from bicsel.inference.posterior.draws import Draws
 from bicsel.inference.workspace import Workspace
+from bicsel.scoring.scoring import masses_of
 from bicsel.search.hierarchical import Moves
 from bicsel.support import Flags, Floats, Ints, Watch, changed
 

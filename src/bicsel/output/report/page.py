@@ -44,7 +44,8 @@ class Grid:
 
 def write_report(
     path: StrPath, record: Record, options: Options, described: list[str], has_parents: bool,
-    alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, drawing: Callable[..., Drawing],
+    alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, sets: Columns,
+    drawing: Callable[..., Drawing],
 ) -> None:  # fmt: skip
     """`described` has a sentence on each kind of term. `drawing` takes a plot's name, and any term."""
     runners_up, worth, cost_criterion = alternatives
@@ -57,7 +58,8 @@ def write_report(
         record=record,
         response=wording.response_in_words(record),
         headline=wording.headline(record),
-        answer=list(wording.answer(record, worth["term"], chances)),
+        answer=list(wording.answer(record, worth["term"], chances, sets)),
+        sets=_grid(_of_several(sets)),
         estimates=_grid(_estimates(record), "term", "class", "shape", "kept"),
         reference_levels=wording.reference_levels(record),
         about_parents=ABOUT_PARENTS * any(column.parts for column in record.model.columns),
@@ -88,6 +90,10 @@ def _estimates(record: Record) -> Columns:
     order = np.argsort(np.isin(shapes, ("factor", "group")) + 2 * (shapes == "") * are_many, kind="stable")
     table = rows_of(table, order[shapes[order] != "smooth"])
     return {"penalized" if name == "estimate" and record.penalized else name: cells for name, cells in table.items()}
+
+
+def _of_several(sets: Columns) -> Columns:
+    return rows_of(sets, np.flatnonzero(np.bincount(sets["set"])[sets["set"]] > 1))
 
 
 def _picture(caption: str, draw: Drawing, height: float = HEIGHT) -> Picture:

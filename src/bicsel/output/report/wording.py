@@ -1,6 +1,6 @@
 """The report's prose: the answer in plain words, and a methods paragraph with its references."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import fields
 
 import numpy as np
@@ -11,10 +11,10 @@ from bicsel.options.methods import PENALTIES, Penalty
 from bicsel.options.options import Options
 from bicsel.output.dependence import dependence_in_words
 from bicsel.output.summary import noise_in_words, response_in_words
-from bicsel.support import Columns, counted
+from bicsel.support import Columns, counted, in_words
+from bicsel.support.words import MOST_NAMED
 
 LIKELY, DOUBTFUL = 0.9, 0.25
-MOST_NAMED = 8
 
 _SEARCHES = {
     "auto": "a search over subsets by adds, drops and swaps",
@@ -53,6 +53,7 @@ _SYMBOLS = {
     "u": "the share of the residual sum of squares that is left, or its equivalent in likelihood",
     "g": "the larger of n and the F statistic less one", "phi": "the design effect",
     "G": "the same score for the giant effects alone", "h": "their degrees of freedom",
+    "P": "minus twice the log of the selected terms' prior odds, each over the mean of all terms'",
     "N": "the price of the noise model less what it gains at the base model",
     "M(k)": "the largest log binomial coefficient C(p, i) for i up to k",
     "C": "the adjustment by which a term of several columns enters by chance as rarely as a single column",
@@ -68,12 +69,6 @@ _HIERARCHICAL = {
 }
 
 
-def in_words(names: Sequence[str]) -> str:
-    if len(names) > MOST_NAMED + 1:
-        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def headline(record: Record) -> str:
     count, total = sum(not term.kept for term in record.model.terms), counted(record.candidate_terms, "candidate term")
     if not count:
@@ -81,7 +76,7 @@ def headline(record: Record) -> str:
     return f"{count:,} of {total} {'was' if count == 1 else 'were'} selected for {record.model.response}."
 
 
-def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[str]:
+def answer(record: Record, by_worth: list[str], inclusion: Columns, sets: Columns) -> Iterator[str]:
     """`by_worth` has the selected terms that were weighed, the most needed first."""
     terms, whole = record.model.terms, record.model.kind.words.explained
     chosen = [term.name for term in terms if not term.kept and term.name not in by_worth] + by_worth
@@ -101,13 +96,23 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns) -> Iterator[
     if pairs := [[part.name for part in column.parts] for column in record.model.columns if column.parts]:
         said = [f"the effect of {first} depends on {' and '.join(others)}" for first, *others in pairs[:MOST_NAMED]]
         yield f"Some act together: {'; '.join(said)}{'; and more' * (len(pairs) > MOST_NAMED)}."
+    members = np.array(sets["term"], object)
+    several = [own for at in np.unique(sets["set"]) if len(own := members[sets["set"] == at].tolist()) > 1]
+    named = {name for own in several for name in own}
+    several += [[term, *others] for term, others in record.stand_ins.items() if term not in members]
+    for own in several[:MOST_NAMED]:
+        term = next((name for name in own if name in chosen), own[0])
+        others = in_words([name for name in own if name != term])
+        yield f"{term} is only one of {len(own)} terms that the data can hardly tell apart, with {others}."
     free, chance = ~inclusion["kept"], inclusion["probability"]
     unsure = np.flatnonzero(free & inclusion["selected"] & (chance < LIKELY))[::-1]
-    rivals = np.flatnonzero(free & ~inclusion["selected"] & (chance >= DOUBTFUL))
+    rivals = np.flatnonzero(
+        free & ~inclusion["selected"] & (chance >= DOUBTFUL) & ~np.isin(inclusion["term"], [*named])
+    )
     for rows, opening in ((unsure, "Selected but not certain"), (rivals, "Left out but plausible")):
         if len(rows):
-            named = [f"{inclusion['term'][row]} ({chance[row]:.0%})" for row in rows]
-            yield f"{opening}, by posterior probability: {in_words(named)}."
+            said = [f"{inclusion['term'][row]} ({chance[row]:.0%})" for row in rows]
+            yield f"{opening}, by posterior probability: {in_words(said)}."
     if chosen and not len(unsure):
         yield f"Every selected term has a posterior probability of at least {LIKELY:.0%}."
     if record.noise and (record.noise.parameters or record.noise.set_aside):
