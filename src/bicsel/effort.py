@@ -99,6 +99,12 @@ class Effort:
     settling_rounds: int = 8  # of searches that settle the weights' meaning or the complete rows; most need two
     wild_offers: int = 12  # lots of far rows that are tried, each at the cost of a search
 
+    blended_terms: int = 8  # df up to which an averaged model's subsets go, however few the winner has
+    blended_stride: int = 4  # points of a lasso path for each one that it blends,
+    blended_points: tuple[int, int] = (3, 27)  # of which it adds so many at a time, up to so many
+    ridge_directions: int = 32  # in which its ridge is fitted; more change the predictions by under a percent
+    kernel_rows: int = 2000  # up to which a matrix of rows by rows spares the passes that find them
+
     enumerated_models: int = 1 << 13  # up to which listing them all is quicker than sampling
     enumerated_refits: int = 1 << 9  # the same where each is a refit
     sampler_steps: int = 1024  # for each pass that the search made, since a harder search means a rougher posterior

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bicsel.api.select import select
+from bicsel.criteria import CV, as_criterion
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES, family_named
 from bicsel.families.binomial import Binomial
@@ -34,6 +35,7 @@ def _parameters(*without: str, **defaults: Any) -> Any:
     """A base class whose __init__ takes the options of `select`, which is where scikit-learn looks for parameters."""
     taken = [item for item in fields(Options) if item.name not in (*_ROW_OPTIONS, *without)]
     members = [(item.name, item.type, field(default=defaults.get(item.name, item.default))) for item in taken]
+    members.append(("average", bool, field(default=False)))
     return make_dataclass("Parameters", members, eq=False, repr=False, kw_only=True)
 
 
@@ -43,6 +45,7 @@ def _families(form: str) -> list[str]:
 
 class _Selector(SelectorMixin, BaseEstimator):
     missing: str
+    average: bool
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -67,20 +70,25 @@ class _Selector(SelectorMixin, BaseEstimator):
         return column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
 
     def _select(self, X: Any, y: Any, sample_weight: Any, **fixed: Any) -> Self:
+        if self.average not in (True, False):
+            raise InputError(f"average must be True or False, not {self.average!r}.")
         options = {name: value for name, value in vars(self).items() if name in NAMES}
         if sample_weight is not None:
             counts = np.asarray(sample_weight)
             options["counts"] = counts if counts.ndim else np.full(X.shape[0], counts)
+        is_by_folds = isinstance(as_criterion(options["criterion"]), CV)
+        fixed |= {"seed": None} if self.average and not is_by_folds else {}
         self.selection_ = select(X, y, **options | fixed)
+        self.model_ = self.selection_.averaged(options["seed"] or 0) if self.average else self.selection_
         return self
 
     def _linear_predictor(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return prediction.linear_predictor(self.selection_.record.model, self._checked(X, fitting=False))
+        return prediction.linear_predictor(self.model_.record.model, self._checked(X, fitting=False))
 
     def _mean(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.selection_.predict(self._checked(X, fitting=False))
+        return self.model_.predict(self._checked(X, fitting=False))
 
     def _get_support_mask(self) -> Flags:
         check_is_fitted(self)
@@ -90,13 +98,11 @@ class _Selector(SelectorMixin, BaseEstimator):
 
     def _slopes(self) -> Floats:
         check_is_fitted(self)
-        model = self.selection_.record.model
+        model = self.model_.record.model
         slopes = np.zeros((model.predictors, self.n_features_in_))
         for column in model.columns:
             if kind_of(column) is not Number:
-                raise AttributeError(
-                    f"{column.name!r} is a factor, a curve or a pair, so use selection_.coef, not coef_."
-                )
+                raise AttributeError(f"{column.name!r} is a factor, a curve or a pair, so use model_.coef, not coef_.")
             slopes[:, column.position] = column.coef
         return slopes
 
@@ -110,7 +116,7 @@ class BICRegressor(_RegressorParameters, RegressorMixin, _Selector):  # type: ig
     """Regression on the terms that `bicsel.select` chooses, and a selector of their columns.
 
     The parameters are the options of `select`; `family` is any for a response of numbers. After `fit`, `selection_`
-    holds the whole result.
+    holds the whole result. `model_` is what predicts: the same, or with `average` its `averaged()`.
     """
 
     def __sklearn_tags__(self) -> Tags:
@@ -133,14 +139,14 @@ class BICRegressor(_RegressorParameters, RegressorMixin, _Selector):  # type: ig
 
     @property
     def intercept_(self) -> float:
-        return self.selection_.record.model.intercept
+        return self.model_.record.model.intercept
 
 
 class BICClassifier(_ClassifierParameters, ClassifierMixin, _Selector):  # type: ignore[misc,valid-type]
     """Logistic regression on the terms that `bicsel.select` chooses, and a selector of their columns.
 
     The parameters are the options of `select`. With more than two classes the family is "multinomial", unless it is
-    given as "ordinal" or `order` is. After `fit`, `selection_` holds the whole result.
+    given as "ordinal" or `order` is. After `fit`, `selection_` and `model_` are as for `BICRegressor`.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -166,7 +172,7 @@ class BICClassifier(_ClassifierParameters, ClassifierMixin, _Selector):  # type:
     def decision_function(self, X: Any) -> Floats:
         """The log odds of `classes_[1]`; or with more classes, the log probability of each."""
         check_is_fitted(self)
-        model = self.selection_.record.model
+        model = self.model_.record.model
         if not (model.intercepts or model.cutpoints):
             return self._linear_predictor(X)
         logs = np.log(self.predict_proba(X).clip(1e-300))
@@ -194,13 +200,11 @@ class BICClassifier(_ClassifierParameters, ClassifierMixin, _Selector):  # type:
     def intercept_(self) -> Floats:
         """As `coef_`. An ordinal model has one for each cutpoint: the log odds of a class above it."""
         check_is_fitted(self)
-        model = self.selection_.record.model
-        return (
-            -np.array(model.cutpoints) if model.cutpoints else self._symmetric(np.atleast_1d(self.selection_.intercept))
-        )
+        model = self.model_.record.model
+        return -np.array(model.cutpoints) if model.cutpoints else self._symmetric(np.atleast_1d(self.model_.intercept))
 
     def _symmetric(self, values: Floats) -> Floats:
-        if not self.selection_.record.model.intercepts:
+        if not self.model_.record.model.intercepts:
             return values
         values = np.concatenate([values[..., :1] * 0, values], axis=-1)
         return self._by_class(values - values.mean(axis=-1, keepdims=True), 0.0)

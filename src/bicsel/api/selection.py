@@ -20,6 +20,7 @@ from bicsel.support import (
     Floats,
     Ints,
     StrPath,
+    Watch,
     parallel,
     require,
     require_choice,
@@ -68,6 +69,8 @@ class Selection:
 
     def __repr__(self) -> str:
         shown = ", ".join(self.terms[:8]) + (", ..." if len(self.terms) > 8 else "")
+        if self.record.blend:
+            return f"<Averaged model of {len(self.terms):,} terms for {self.record.model.response}>"
         return f"<Selection of {len(self.terms)} terms by {self.record.criterion}: {shown or 'none'}>"
 
     def _repr_html_(self) -> str:
@@ -141,8 +144,8 @@ class Selection:
     @property
     def df(self) -> float:
         """The degrees of freedom that were charged: those that the terms add to the base model."""
-        df = self.record.df
-        return int(df) if df == int(df) else df
+        df = float(self.record.df)
+        return int(df) if df.is_integer() else df
 
     @property
     def proven(self) -> bool:
@@ -335,6 +338,19 @@ class Selection:
 
         with parallel.using(1):
             return self._frame(discoveries(self._posterior(seed, steps), fdr))
+
+    def averaged(self, seed: int = 0) -> "Selection":
+        """A model for prediction, which blends subsets, the lasso and ridge regression by their held-out error.
+
+        Every candidate has a coefficient in it, so it says nothing of which ones matter. It holds no data, as a loaded
+        model does not. `seed` is that of the folds.
+        """
+        from bicsel.inference.averaging import averaged_record
+
+        result, options = self._searched("averaged"), self._options
+        require_count("seed", seed, 0)
+        with parallel.using(options.threads), Watch(options.progress) as watch:
+            return Selection(averaged_record(result, self.record, options, seed, watch))
 
     def reselect(self, criterion: Any) -> "Selection":
         """What `select` would return under another `criterion`, without preparing the data again."""

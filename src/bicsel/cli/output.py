@@ -20,6 +20,8 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="Print the result as one JSON object.")
     group.add_argument("--save", metavar="MODEL.json", help="Write the model, for bicsel predict.")
+    text = "Also make the averaged model, which predicts better. It is then the one that --save writes."
+    group.add_argument("--average", action="store_true", help=text)
     evidence.add_flags(parser)
 
 
@@ -29,15 +31,26 @@ def check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
 
 
 def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
+    averaged = selection.averaged() if arguments.average else None
     if arguments.save is not None:
-        selection.save(arguments.save)
+        (averaged or selection).save(arguments.save)
     for note in selection.notes:
         terminal.note(note)
     found = evidence.gather(selection, arguments)
     if arguments.json:
-        show_json(as_object(selection) | {key: tables.as_rows(table) for key, table in found.items()})
+        more: dict[str, Any] = {key: tables.as_rows(table) for key, table in found.items()}
+        if averaged is not None:
+            more["averaged"] = {
+                "blend": averaged.record.blend,
+                "intercept": averaged.intercept,
+                "coef": {**averaged.coef},
+            }
+        show_json(as_object(selection) | more)
         return
     terminal.show(selection.summary(notes=False))
+    if averaged is not None and averaged.record.blend:
+        print()
+        terminal.show(averaged.summary(notes=False))
     for table in found.values():
         print()
         tables.show(table)

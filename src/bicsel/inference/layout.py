@@ -1,5 +1,6 @@
 """From a fit on standardized columns to a model in the user's units."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -37,19 +38,15 @@ class Layout:
         row_of = {c: rows.setdefault(source, len(rows) + 1) for c, source in zip(every.tolist(), sources, strict=True)}
         self.columns = every if len(rows) == len(every) else every[np.unique([*row_of.values()], return_index=True)[1]]
 
-        # Rows: the intercept, then `columns`. Columns: the fit's base coefficients, then its standardized ones.
-        own = problem.design.once(quadratic.columns)
-        self.map = np.zeros((len(self.columns) + 2, base.rank + len(own)))  # a last row takes what is not in it
-        self.map[[0, *(row_of[column] for column in base.columns.tolist())], : base.rank] = base.to_raw[:, base.first :]
-        raw = quadratic.objective.scaling.single.to_raw(np.eye(len(own)), quadratic.terms).T
-        np.add.at(self.map[:, base.rank :], [row_of.get(column, -1) for column in own.tolist()], raw)
-        self.map = self.map[:-1]
+        # The places among the intercept and `columns` of the fit's coefficients. A last one takes what is in neither.
+        self.base_rows = [0, *(row_of[column] for column in base.columns.tolist())]
+        self.own_rows = np.array(
+            [row_of.get(column, -1) for column in problem.design.once(quadratic.columns).tolist()], np.int64
+        )
         self.means = scaling.means[self.columns]
         in_base = np.isin(self.columns, base.all_columns)
         self.means[in_base] = base.means[np.searchsorted(base.all_columns, self.columns[in_base])]
-        if base.first:  # a baseline hazard or absorbed factors stand in for the constant
-            self.map[0] = -self.means @ self.map[1:]
-        self.means += design.shift[self.columns]
+        self.shifted_means, self.means = self.means, self.means + design.shift[self.columns]
         self.effects, self.hidden_variance, self.level = tuple[LevelEffects, ...](), 0.0, 0.0
         if isinstance(family := problem.family, Whitened):
             self.effects, self.hidden_variance, self.level = level_effects(family, self._centred(fit))
@@ -57,20 +54,27 @@ class Layout:
             self.effects = (class_effects(family, fit.linear_predictor()),)
 
     def _centred(self, fit: Fit) -> Floats:
-        """The terms' linear predictor, as `map` gives it."""
+        """The terms' linear predictor, as `_mapped` gives it."""
         eta = fit.linear_predictor()
         return eta - self.problem.family.average(eta) if self.problem.base.first else eta
 
     def _mapped(self, stacked: Floats) -> Floats:
         """From the base and the standardized coefficients, along the first axis, to the intercept and the user's."""
-        contrasts, shape = self.problem.family.contrasts, stacked.shape[1:]
+        base, quadratic, contrasts = self.problem.base, self.fit.quadratic, self.problem.family.contrasts
+        count, shape = base.rank + len(self.own_rows), stacked.shape[1:]
+        width = math.prod(shape) * self.problem.design.predictors
         if contrasts is not None:
-            stacked = (contrasts @ stacked.reshape(self.map.shape[1], len(contrasts), -1)).reshape(
-                self.map.shape[1], -1
-            )
-        values = self.map @ stacked
+            stacked = contrasts @ stacked.reshape(count, len(contrasts), math.prod(shape))
+        stacked, values = stacked.reshape(count, width), np.zeros((len(self.columns) + 2, width))
+        values[self.base_rows] = base.to_raw[:, base.first :] @ stacked[: base.rank]
+        if len(self.own_rows):
+            raw = quadratic.objective.scaling.single.to_raw(stacked[base.rank :].T, quadratic.terms)
+            np.add.at(values, self.own_rows, raw.T)
+        values = values[:-1]
+        if base.first:  # a baseline hazard or absorbed factors stand in for the constant
+            values[0] = -self.shifted_means @ values[1:]
         values[0] -= self.design.shift[self.columns] @ values[1:]
-        return values if contrasts is None else values.reshape(len(values) * len(contrasts), *shape)
+        return values.reshape(len(values) * self.problem.design.predictors, *shape)
 
     def in_units(self, base_coef: Floats, coef: Floats) -> Floats:
         """The intercept and the coefficients of `columns`: each in turn for every linear predictor."""

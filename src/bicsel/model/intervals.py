@@ -17,7 +17,8 @@ def ratios(model: FittedModel, values: Floats) -> Columns:
 
 def cutpoint_intervals(record: Record, level: float) -> Columns:
     """As `refit_intervals` gives them."""
-    assert record.refit is not None
+    if record.refit is None:
+        return refit_intervals(record, np.array(record.model.cutpoints), level)
     return _about(np.array(record.refit.cutpoints), np.array(record.refit.cutpoint_errors), record, level)
 
 

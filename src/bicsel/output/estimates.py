@@ -16,7 +16,7 @@ def tidy(record: Record, level: float = 0.95, centred: bool = False) -> Columns:
     constants = zip(model.by_class(["(intercept)"]), model.intercepts or [model.intercept], strict=True)
     rows = [(name, "", "", True, value) for name, value in constants]
     rows += [(name, t.name, t.shape, t.kept, value) for t in model.terms for name, value in model.coef_of(t)]
-    intervals = refit_intervals(record, np.eye(len(rows)), level)
+    intervals = refit_intervals(record, np.eye(len(rows), len(rows) * (record.refit is not None)), level)
     if any(effects.absorbed for effects in model.effects):  # the intercept is only their mean
         for name in (STD_ERROR, LOW, HIGH):
             intervals[name][0] = np.nan

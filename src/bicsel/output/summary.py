@@ -28,7 +28,11 @@ class Summary(str):
 
 
 def summarize(record: Record, notes: bool = True) -> Summary:
-    lines = [*_heading(record), "", *_table(uncentred(record)), "", *_verdict(record)]
+    lines = (
+        [*_blend(record)]
+        if record.blend
+        else [*_heading(record), "", *_table(uncentred(record)), "", *_verdict(record)]
+    )
     if notes and record.notes:
         lines += ["", "Notes", *(line for note in record.notes for line in _wrapped("  - ", note))]
     return Summary("\n".join(map(printable, lines)))
@@ -37,6 +41,13 @@ def summarize(record: Record, notes: bool = True) -> Summary:
 def _wrapped(label: str, text: str) -> list[str]:
     indent = " " * len(label)
     return textwrap.wrap(text, WIDTH, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _blend(record: Record) -> Iterator[str]:
+    model, weights = record.model, ", ".join(f"{kind} {weight:.2f}" for kind, weight in record.blend.items())
+    yield f"{model.response}: an averaged model for prediction, with {counted(len(model.terms), 'term')}"
+    yield from _wrapped("", f"It blends three kinds of fit by their held-out error: {weights}.")
+    yield "Its coefficients are in coef and tidy(). They do not say which terms matter."
 
 
 def _heading(record: Record) -> Iterator[str]:

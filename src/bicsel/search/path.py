@@ -96,6 +96,17 @@ class Path:
         room = max(1 << 20, problem.design.nbytes // 256) // (problem.design.rows * problem.design.predictors)
         return waiting >= min(np.inf if problem.family.is_quadratic else max(room, 4), EFFORT.unchecked_points)
 
+    def extend(self, count: int, most_terms: int) -> int:
+        """Give it `count` checked points if it goes that far, and return how many of them it has."""
+        problem = self.working.problem
+        room = (problem.family.total - problem.base.df - 1) * problem.design.predictors
+        while not self.ended and (short := count - len(self.points.lambdas)) > 0:
+            if np.count_nonzero(self.points.sizes[-1]) > most_terms or self.points.rank[-1] >= room:
+                break
+            self.advance(short, most_terms)
+            self.check()
+        return min(count, len(self.points.lambdas))
+
     def advance(self, count: int, most_terms: int) -> None:
         """Up to `count` more points on the working set, ending early at one that has over `most_terms` terms."""
         quadratic, points = self.working.quadratic, self.points
