@@ -12,9 +12,11 @@ from bicsel.options.quantile import Quantile
 from bicsel.version import __version__
 
 if TYPE_CHECKING:
+    from bicsel.api.many import Selections, select_many
     from bicsel.api.select import select
     from bicsel.api.selection import Selection, load
     from bicsel.api.studies import effect, evaluate, stability
+    from bicsel.api.summaries import select_summary
     from bicsel.estimators import BICClassifier, BICRegressor
     from bicsel.io.formats.parquet import open_parquet
     from bicsel.io.formats.plink import open_plink
@@ -25,14 +27,46 @@ _HOMES = {
     "select": "api.select", "Selection": "api.selection", "load": "api.selection", "stability": "api.studies",
     "evaluate": "api.studies", "effect": "api.studies", "export": "output.export", "format_table": "output.export",
     "open_parquet": "io.formats.parquet", "open_plink": "io.formats.plink", "BICRegressor": "estimators",
-    "BICClassifier": "estimators",
+    "BICClassifier": "estimators", "select_many": "api.many", "Selections": "api.many",
+    "select_summary": "api.summaries",
 }  # fmt: skip
 
 __all__ = [
-    "AIC", "BIC", "CV", "EBIC", "GCV", "HBIC", "MCP", "SCAD", "AICc", "AdaptiveLasso", "BICClassifier", "BICRegressor",
-    "Bridge", "ElasticNet", "InputError", "Lasso", "MarginalBIC", "ModifiedBIC", "OneStepSCAD", "Quantile",
-    "Selection", "SemiparametricBIC", "__version__", "effect", "evaluate", "export", "format_table", "load",
-    "open_parquet", "open_plink", "select", "stability",
+    "AIC",
+    "BIC",
+    "CV",
+    "EBIC",
+    "GCV",
+    "HBIC",
+    "MCP",
+    "SCAD",
+    "AICc",
+    "AdaptiveLasso",
+    "BICClassifier",
+    "BICRegressor",
+    "Bridge",
+    "ElasticNet",
+    "InputError",
+    "Lasso",
+    "MarginalBIC",
+    "ModifiedBIC",
+    "OneStepSCAD",
+    "Quantile",
+    "Selection",
+    "Selections",
+    "SemiparametricBIC",
+    "__version__",
+    "effect",
+    "evaluate",
+    "export",
+    "format_table",
+    "load",
+    "open_parquet",
+    "open_plink",
+    "select",
+    "select_many",
+    "select_summary",
+    "stability",
 ]  # fmt: skip
 
 

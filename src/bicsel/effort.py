@@ -19,6 +19,7 @@ class Effort:
     batch_columns: tuple[int, int] = (16, 200)  # taken in at once: their Gram matrix should cost a fraction of a pass
     hessian_batch: float = 0.3  # the share of such a batch where the Hessian is made again and again
     held_bytes: int = 1 << 25  # of columns that may be copied out of even a small X
+    shared_bytes: int = 1 << 30  # and for many responses, of a copy of the whole
     kept_fits: int = 1000  # a search meets a model again soon or never
     newton_steps: int = 100  # ten times what a finite optimum needs
 

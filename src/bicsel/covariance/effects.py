@@ -44,6 +44,7 @@ class Effect(Variance):
     """Z has each row's value in the column of its code. The values are ones for an intercept."""
 
     within: str | None = None  # the name of the factor whose levels it has; None if they come from time
+    column: str | None = None  # if it is a slope, the name of the term or the time that it multiplies
     grouping: Grouping | None = None  # if it is the intercept of one that new rows can have too
 
     def __init__(self, name: str, codes: Ints, values: Floats | None, curvature: float, largest: float) -> None:

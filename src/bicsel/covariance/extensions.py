@@ -133,5 +133,5 @@ def in_clusters(residuals: Residuals, price: float, names: list[str], columns: F
             best = int((gains := gains * [title not in known for title in titles]).argmax())
             if gains[best] > price + 2 * math.log(len(names)):
                 slope = covariance.effect(titles[best], grouping.labels.codes, columns[best])
-                slope.within = grouping.name
+                slope.within, slope.column = grouping.name, names[best]
                 yield _with(covariance, slope, len(names))

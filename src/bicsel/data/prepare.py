@@ -19,7 +19,7 @@ from bicsel.io.matrices import NATIVE_TYPES, ArrayMatrix
 from bicsel.io.names import ArrayNames, Finder
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
-from bicsel.io.vectors import as_floats, is_missing
+from bicsel.io.vectors import as_floats, is_missing, require_same_order
 from bicsel.options.options import ABOUT_SPLINES, Options
 from bicsel.support import Flags, Ints, changed, counted, memory
 
@@ -38,8 +38,9 @@ _ABOUT_DATA = {
 _ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata", "interactions", *ABOUT_SPLINES}
 
 
-def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table:
+def prepare(X: Any, y: Any, options: Options, form: Form | None = None, others: Sequence[int] = ()) -> Table:
     """Check the data, and settle which rows and columns are used. `form` is what the family takes, if one is named.
+    The columns at the indices `others` are responses too, and so no predictors.
 
     The numbers in X are not read unless something else is missing, since a pass would show in the time of a clean
     fit. The search's first pass meets any gap among them, and `settle_gaps` then takes the table one step further.
@@ -52,7 +53,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
     memory.require_vectors(source.rows, len(source.names))
     if source.rows < 2:
         raise InputError(f"The data has {counted(source.rows, 'row')}, and a selection needs at least 2.")
-    _require_same_order(X, y)
+    require_same_order(X, y)
     plan = None
     if isinstance(y, str) and "~" in y and y not in source.names:
         from bicsel.formulas.plan import Plan  # its parser takes most of a second to import
@@ -60,7 +61,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None) -> Table
         plan = Plan(y, source, options)
         source, y, options = plan.source, plan.y, changed(options, **plan.given)
     variables = find_variables(source, y, options, form)
-    indices, finder = _positions(source, variables)
+    indices, finder = _positions(source, variables, others)
     roles = Roles(finder, options, Listing(finder, options, plan))
     dependence = NamedDependence(source, indices, finder, options)
     dependence.settle(roles)
@@ -104,23 +105,13 @@ def _named_columns(y: Any, options: Options) -> Iterator[str]:
         yield from (item for item in items if isinstance(item, str))
 
 
-def _require_same_order(X: Any, y: Any) -> None:
-    """Rows pair up by order, which a pandas user who has sorted only one of the two does not expect."""
-    rows, others = getattr(X, "index", None), getattr(y, "index", None)
-    if not (hasattr(rows, "equals") and hasattr(others, "equals")) or rows.equals(others):  # type: ignore[union-attr]
-        return
-    if len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all():
-        raise InputError("X and y have the same index in different orders. Pass y.loc[X.index], or y.to_numpy().")
-
-
-def _positions(source: Source, variables: dict[str, Variable]) -> tuple[Ints, Finder]:
+def _positions(source: Source, variables: dict[str, Variable], others: Sequence[int]) -> tuple[Ints, Finder]:
     """The source's index for each position, and the names by position."""
     taken = {part.index_in_source: role for role, part in variables.items() if part.index_in_source is not None}
+    taken |= dict.fromkeys(others, "response")
     names: Sequence[str] = source.names
     if taken:
-        names = list(names)
-        for index in sorted(taken, reverse=True):
-            del names[index]
+        names = [name for index, name in enumerate(names) if index not in taken]
     if not len(names):
         raise InputError("The data has no column to select from. Give at least one beside the response.")
     indices = np.delete(np.arange(len(source.names)), list(taken))

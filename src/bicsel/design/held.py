@@ -43,3 +43,6 @@ class Held(Design):
         if len(slots) and is_run(slots):
             return self.values[slots[0] : slots[-1] + 1, rows]
         return self.values[slots, rows]
+
+    def correlate(self, vectors: Floats, first: int, last: int) -> Floats:
+        return vectors @ self.block(slice(None), np.arange(self.starts[first], self.starts[last])).T

@@ -17,6 +17,7 @@ class Objective:
     """eta = base_coef @ base + raw @ design[columns], where `raw` may be None for all zeros."""
 
     scaling: Scaling  # from the first pass
+    gram: Floats | None = None  # of all the raw columns under the weights, where many responses share it
     columns: Columns | None = None  # whose sums serve every covariance
 
     def __init__(self, design: Design, family: Family, base: Floats) -> None:
@@ -41,6 +42,10 @@ class Objective:
         """
         if self.family.precision is not None:
             return self._by_products(columns, raw, base_coef, known)
+        if self.gram is not None and known is not None and self.family.is_quadratic and len(columns):
+            base = self.family.weighed(self.base)
+            own = self.design.inner(columns[known:], base), self.gram[columns[known:, None], columns]
+            return *self.expand(columns, raw, base_coef, None), base @ self.base.T, *own
         family, tile = self.family, partial(_tile, self.family.at, raw, base_coef, known)
         is_large = not (family.is_rowwise or family.couples_rows) and self.design.rows * len(columns) > SPAN
         if len(columns) and (self.design.is_sparse or is_large):

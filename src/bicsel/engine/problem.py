@@ -1,11 +1,13 @@
 """A selection problem after the first pass over the data: its base model, its scaling, and its real candidates."""
 
 import math
+from operator import itemgetter
 
 import numpy as np
 
 from bicsel.covariance import Columns
 from bicsel.design.base import Sums
+from bicsel.design.held import Held
 from bicsel.design.repeated import Repeated
 from bicsel.effort import EFFORT
 from bicsel.engine.base_model import ABSORBED, BaseModel
@@ -59,10 +61,7 @@ class Problem:
         self._set_aside(sketches, left)
         if is_cheap and must_scan and len(self.candidates):
             self.null = self.null.with_terms(self.candidates)
-        self.null_deviance = max(self.null.value, 0.0)
-        vanishes = family.is_quadratic and self.null_deviance < 1e-260 and 0 < np.abs(family.y).max() < 1e-120
-        if vanishes or not self.null_deviance < 1e300:
-            raise InputError("The response's values are too large or too small to square. Rescale it.")
+        self.null_deviance = self._checked_deviance()
         self.ranks = self.scaling.ranks
         self.width = int(self.ranks[self.candidates].sum())  # the most df that the candidates could add
         self.hierarchy = Hierarchy.of(self)
@@ -84,6 +83,45 @@ class Problem:
         other.null = null if null.value < math.inf else null.at(null.anchor, null.base_coef)
         other.null_deviance = max(other.null.value, 0.0)
         return other
+
+    def answering(self, terms: Terms, family: Family) -> "Problem":
+        """With another response, where both are least squares: all that the first pass found of X still holds."""
+        other = changed(
+            self, terms=terms, family=family, objective=changed(self.objective, family=family), columns=None
+        )
+        with np.errstate(all="ignore"):
+            base_coef = fit_base(other.objective)[0].base_coef
+            other.null = changed(self.null, objective=other.objective).at(self.null.anchor, base_coef)
+            other.null_deviance = other._checked_deviance()
+        if len(self.null.terms):
+            other.gradients = np.zeros(terms.count)
+            other.gradients[self.candidates] = norms(other.null.gradient[None], self.null.starts)[0]
+            return other
+        runs = sorted(self.design.sweep(family.derivatives(other.base_predictor()).residual[None]), key=itemgetter(0))
+        products = self.scaling.standardize(np.hstack([part for _, part in runs]), np.arange(terms.count))
+        other.gradients = norms(products, self.design.starts)[0]
+        other.line_gradients = None if terms.nested is None else np.abs(products[0, self.design.starts[:-1]])
+        return other
+
+    def for_many(self) -> "Problem":
+        """With X in the form that is quickest to read, and its Gram matrix, where memory allows."""
+        design, columns = self.design, np.arange(self.design.width)
+        is_small = design.width <= EFFORT.widest_gram and 8 * design.rows * design.width <= EFFORT.shared_bytes
+        if not (is_small and self.family.is_quadratic and not design.is_sparse) or len(self.null.terms):
+            return self
+        copy = Held(design, design.width)
+        copy.fetch(columns)
+        copy.cheap_tiles, copy.holds_columns = design.cheap_tiles, False
+        gram = design.gram(columns, self.family.weights, np.empty((0, design.rows)))[0]
+        objective = changed(self.objective, design=copy, gram=gram)
+        return changed(self, design=copy, objective=objective, null=changed(self.null, objective=objective))
+
+    def _checked_deviance(self) -> float:
+        family, deviance = self.family, max(self.null.value, 0.0)
+        vanishes = family.is_quadratic and deviance < 1e-260 and 0 < np.abs(family.y).max() < 1e-120
+        if vanishes or not deviance < 1e300:
+            raise InputError("The response's values are too large or too small to square. Rescale it.")
+        return deviance
 
     def ready_to_search(self) -> "Problem":
         """With all the candidates in `null` where that is cheap, as the first pass would have left it."""

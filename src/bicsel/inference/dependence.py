@@ -1,6 +1,6 @@
 """What the record holds of dependent rows: their structure, its parameters, and each level's effect."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bicsel.covariance import Whitened
 from bicsel.covariance.effects import Effect, Variance
@@ -10,16 +10,22 @@ from bicsel.data import Rows
 from bicsel.data.kinship import MOST_ROWS
 from bicsel.families.clustered_classes import ClusteredClasses
 from bicsel.io.vectors import label_text
-from bicsel.model.record import Dependence, LevelEffects
+from bicsel.model.record import Dependence, LevelEffects, LevelSlopes
 from bicsel.search.dependence.finding import are_related
 from bicsel.search.result import SearchResult
 from bicsel.support import Floats, listed
 
 
-def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ...], float, float]:
-    """Given the terms' linear predictor. There follow the hidden variance, and what moves to the intercept."""
+def level_effects(
+    family: Whitened, eta: Floats, column: Callable[[str], Floats | None]
+) -> tuple[tuple[LevelEffects, ...], float, float]:
+    """Given the terms' linear predictor. There follow the hidden variance, and what moves to the intercept.
+
+    `column` gives the values of a term of the model, if it has just one column.
+    """
     rows, covariance = family.rows, family.fit.covariance
-    shares = {id(s.part.grouping): s for s in family.effects(eta) if isinstance(s.part, Effect) and s.part.grouping}
+    fitted = [(s.part, s) for s in family.effects(eta) if isinstance(s.part, Effect)]
+    shares = {id(part.grouping): share for part, share in fitted if part.grouping}
     random = (part for part in covariance.parts if isinstance(part, Variance) and part.parameters)
     unit = (
         family.fit.deviance / max(family.total - family.absorbed_df - len(family.fit.gram), 1)
@@ -36,7 +42,14 @@ def level_effects(family: Whitened, eta: Floats) -> tuple[tuple[LevelEffects, ..
         mean = family.average(share.by_row[0]) * head[-1]
         pairs = zip(grouping.labels.levels, (share.by_level[:, 0] - mean).tolist(), strict=True)
         levels, values = zip(*((label_text(name), value) for name, value in pairs if name is not None), strict=True)
-        found.append(LevelEffects(*head, levels, values, variances.pop(share.part, 0.0)))
+        variance, slopes = variances.pop(share.part, 0.0), []
+        for part, own in fitted:
+            if part.within == grouping.name and part.column and (x := column(part.column)) is not None:
+                assert own.by_level is not None
+                by_level = own.by_level[[name is not None for name in grouping.labels.levels], 0]
+                slopes.append(LevelSlopes(part.column, float((x - part.values).mean()), tuple(by_level.tolist())))
+                variance += variances.pop(part, 0.0)
+        found.append(LevelEffects(*head, levels, values, variance, tuple(slopes)))
         level += mean
     return tuple(found), float(sum(variances.values())), level
 

@@ -34,7 +34,10 @@ class Layout:
         self.sizes = dict(sorted(sizes.items(), key=lambda item: terms.in_order(item[0])))
         every = np.array([design.starts[t] + c for t, size in self.sizes.items() for c in range(size)], np.int64)
         # A column that several groups share has one coefficient, under the first of them.
-        sources, rows = (design.order[every] if isinstance(design, Grouped) else every).tolist(), dict[int, int]()
+        sources, rows = (
+            (terms.design.order[every] if isinstance(terms.design, Grouped) else every).tolist(),
+            dict[int, int](),
+        )
         row_of = {c: rows.setdefault(source, len(rows) + 1) for c, source in zip(every.tolist(), sources, strict=True)}
         self.columns = every if len(rows) == len(every) else every[np.unique([*row_of.values()], return_index=True)[1]]
 
@@ -49,9 +52,16 @@ class Layout:
         self.shifted_means, self.means = self.means, self.means + design.shift[self.columns]
         self.effects, self.hidden_variance, self.level = tuple[LevelEffects, ...](), 0.0, 0.0
         if isinstance(family := problem.family, Whitened):
-            self.effects, self.hidden_variance, self.level = level_effects(family, self._centred(fit))
+            self.effects, self.hidden_variance, self.level = level_effects(
+                family, self._centred(fit), self._only_column
+            )
         elif isinstance(family, ClusteredClasses):
             self.effects = (class_effects(family, fit.linear_predictor()),)
+
+    def _only_column(self, name: str) -> Floats | None:
+        terms, design = self.problem.terms, self.design
+        own = [design.starts[term] for term, size in self.sizes.items() if size == 1 and terms.name(term) == name]
+        return design.block(slice(None), np.array(own))[0] + design.shift[own[0]] if own else None
 
     def _centred(self, fit: Fit) -> Floats:
         """The terms' linear predictor, as `_mapped` gives it."""

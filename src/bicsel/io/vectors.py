@@ -167,3 +167,12 @@ def take(vector: Vector, rows: Any) -> Vector:
 
 def length(vector: Vector) -> int:
     return len(vector.codes if isinstance(vector, Labels) else vector)
+
+
+def require_same_order(X: Any, y: Any) -> None:
+    """Rows pair up by order, which a pandas user who has sorted only one of the two does not expect."""
+    rows, others = getattr(X, "index", None), getattr(y, "index", None)
+    if not (hasattr(rows, "equals") and hasattr(others, "equals")) or rows.equals(others):  # type: ignore[union-attr]
+        return
+    if len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all():
+        raise InputError("X and y have the same index in different orders. Pass y.loc[X.index], or y.to_numpy().")

@@ -152,7 +152,7 @@ AT_MEAN = 1e-6  # a value this near the mean, as a share of the farthest one's d
 
 @kernel
 def gains_without_far(block: Floats, residuals: Floats, gap: float, few: int, gains: Floats) -> None:
-    """Each column's best score statistic without its farthest rows, where those are few. `block` is overwritten."""
+    """Each column's best score statistic without its farthest rows, where those are few."""
     rows = block.shape[1]
     for c in range(len(block)):
         values, mean, farthest = block[c], 0.0, 1e-300
@@ -160,16 +160,17 @@ def gains_without_far(block: Floats, residuals: Floats, gap: float, few: int, ga
             mean += values[i] / rows
         for i in range(rows):
             farthest = max(farthest, abs(values[i] - mean))
-        far, stay, centre = 0, 0, 0.0
+        far, stay, centre, scale = 0, 0, 0.0, 1 / farthest
         for i in range(rows):
-            values[i] = (values[i] - mean) / farthest
-            is_near = AT_MEAN <= abs(values[i]) <= 1 / gap
-            far, stay, centre = far + (abs(values[i]) > 1 / gap), stay + is_near, centre + values[i] * is_near
+            away = (values[i] - mean) * scale
+            is_near = AT_MEAN <= abs(away) <= 1 / gap
+            far, stay, centre = far + (abs(away) > 1 / gap), stay + is_near, centre + away * is_near
         for residual in residuals[: len(residuals) * (far <= few and stay > 0)]:
             product = squares = noise = 0.0
             for i in range(rows):
-                is_near = AT_MEAN <= abs(values[i]) <= 1 / gap
-                rest = (values[i] - centre / stay) * is_near
+                away = (values[i] - mean) * scale
+                is_near = AT_MEAN <= abs(away) <= 1 / gap
+                rest = (away - centre / stay) * is_near
                 product, squares = product + rest * residual[i], squares + rest * rest
                 noise += residual[i] * residual[i] * is_near
             if squares > 1e-28 * stay * (centre / stay) ** 2 * rows:  # or else they differ only by rounding

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,16 @@ Labelled = Iterator[tuple[LevelEffects, Vector | None]]
 
 
 def with_effects(
-    model: FittedModel, eta: Floats, labelled: Labelled, unseen: Counter[str] | None = None
+    model: FittedModel,
+    eta: Floats,
+    labelled: Labelled,
+    columns: Mapping[str, Floats],
+    unseen: Counter[str] | None = None,
 ) -> tuple[Floats, Floats]:
-    """With those that are known, and the variance of the rest. New absorbed levels go in `unseen`, or are warned of."""
+    """With those that are known, and the variance of the rest. New absorbed levels go in `unseen`, or are warned of.
+
+    `columns` has the expansions of those in `model.sloped`.
+    """
     variances = np.full(eta.shape[-1], model.hidden_variance)
     for effects, values in labelled:
         count = len(effects.levels)
@@ -34,6 +41,8 @@ def with_effects(
         )
         table = np.append(effects.values, np.zeros(2 * model.predictors)).reshape(count + 2, *eta.shape[:-1])
         eta = eta + table[places].T
+        for slopes in effects.slopes:
+            eta = eta + np.append(slopes.values, (0, 0))[places] * (columns[slopes.column][:, 0] - slopes.centre)
         variances += effects.variance * (places >= count)
         if effects.absorbed and (new := int(np.count_nonzero(places >= count))):
             if unseen is not None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,22 @@ def known_predictor(
 ) -> tuple[Floats, Floats]:
     """Without the effects that are not known for a row, and their variance."""
     total = _constant(model, source.rows) + _offset(model, source, offset)
-    for _, column, expansion in expansions(model, source):
-        total += model.times(expansion, column)
-    total, variances = with_effects(model, total, in_source(model, source, clusters, absorb))
+    sloped = _add_columns(model, total, (each[1:] for each in expansions(model, source)))
+    total, variances = with_effects(model, total, in_source(model, source, clusters, absorb), sloped)
     if count := np.count_nonzero(np.isnan(total)) // model.predictors:
         text = f"No prediction for {counted(count, 'row')} with a missing value. Select with missing='impute' to fill."
         warnings.warn(text, PredictionWarning, stacklevel=3)
     return total, variances
+
+
+def _add_columns(model: FittedModel, eta: Floats, expanded: Iterable[tuple[Column, Floats]]) -> dict[str, Floats]:
+    """In place. Returns the expansions that clusters' own slopes need."""
+    sloped, wanted = {}, model.sloped
+    for column, expansion in expanded:
+        eta += model.times(expansion, column)
+        if column.name in wanted:
+            sloped[column.name] = expansion
+    return sloped
 
 
 def _constant(model: FittedModel, rows: int) -> Floats:
@@ -66,11 +75,11 @@ def predict(model: FittedModel, X: Any, offset: Any = None, clusters: Any = None
 def on_table(model: FittedModel, table: Table, unseen: Counter[str] | None = None) -> Floats:
     """The linear predictor of a table's rows, without the offset or cutpoints. See `Factor.expand` for `unseen`."""
     eta = _constant(model, table.rows.count)
-    for column in model.columns:
-        eta += model.times(
-            expand(column, *(table.column(each.position) for each in column.inputs), unseen=unseen), column
-        )
-    eta, variances = with_effects(model, eta, in_rows(model, table.rows), unseen)
+    values = (
+        expand(own, *(table.column(each.position) for each in own.inputs), unseen=unseen) for own in model.columns
+    )
+    sloped = _add_columns(model, eta, zip(model.columns, values, strict=True))
+    eta, variances = with_effects(model, eta, in_rows(model, table.rows), sloped, unseen)
     return eta if model.cutpoints else _averaged(model, eta, variances)
 
 

@@ -49,6 +49,14 @@ class Stratifier(Struct, frozen=True):
     levels: tuple[str, ...] = ()  # for a Cox model
 
 
+class LevelSlopes(Struct, frozen=True):
+    """What each level of a cluster adds to the coefficient of one of the model's columns, less its `centre`."""
+
+    column: str
+    centre: float
+    values: tuple[float, ...]
+
+
 class LevelEffects(Struct, frozen=True):
     """What each level of a cluster or an absorbed factor adds to the linear predictor. They average about zero."""
 
@@ -58,6 +66,7 @@ class LevelEffects(Struct, frozen=True):
     levels: tuple[str, ...] = ()
     values: tuple[float, ...] = ()  # in a multinomial model, those of all classes but the first for each level in turn
     variance: float = 0.0  # of a new cluster's
+    slopes: tuple[LevelSlopes, ...] = ()
 
 
 class FittedModel(Struct, frozen=True):
@@ -92,6 +101,11 @@ class FittedModel(Struct, frozen=True):
     @property
     def predictors(self) -> int:
         return len(self.intercepts) or 1
+
+    @property
+    def sloped(self) -> set[str]:
+        """The columns in which clusters have slopes of their own."""
+        return {slopes.column for effects in self.effects for slopes in effects.slopes}
 
     @property
     def named_cutpoints(self) -> list[tuple[str, float]]:

@@ -141,6 +141,11 @@ def _model_faults(model: FittedModel) -> Iterator[str]:
             or not 0 <= (effects.position or 0) < model.width
         ):
             yield f"the effects of {effects.name!r} do not match their levels or the data"
+        for slopes in effects.slopes:
+            is_known = any(column.name == slopes.column and len(column.coef) == 1 for column in model.columns)
+            is_finite = all(map(math.isfinite, (slopes.centre, *slopes.values)))
+            if not (is_known and is_finite and len(slopes.values) == len(effects.levels)):
+                yield f"the slopes of {effects.name!r} do not match their levels or a column"
     if not 0 <= model.hidden_variance < math.inf:
         yield "a variance is negative or not finite"
     for baseline in filter(None, (model.baseline, *model.baselines)):

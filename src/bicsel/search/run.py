@@ -24,14 +24,19 @@ from bicsel.search.result import SearchResult, SetAside
 from bicsel.search.stepwise import search_stepwise
 from bicsel.search.subsets import SubsetSearch
 from bicsel.search.wild_cells import charge_for, disagree, suspects
-from bicsel.support import Watch
+from bicsel.support import Watch, changed
 from bicsel.terms.terms import Terms
 
 
-def pose(table: Table, family_name: str, options: Options) -> Problem:
-    """The first pass. It doubles as the look for missing values, so that clean data is read once less."""
-    family, terms = family_for(table, family_name), Terms(table, options)
+def pose(table: Table, family_name: str, options: Options, like: Problem | None = None) -> Problem:
+    """The first pass. It doubles as the look for missing values, so that clean data is read once less.
+
+    `like` is a problem that differs only in its response.
+    """
+    family, terms = family_for(table, family_name), changed(like.terms, table=table) if like else Terms(table, options)
     family = family.with_free_noise() if options.score_by.calibrates else family
+    if like and like.family.is_quadratic and family.is_quadratic:
+        return like.answering(terms, family)
     quick = options.search_by == "auto" and terms.design.width <= EFFORT.quick_proof_columns
     ahead.expect_proof((quick or options.search_by == "subset") and family.is_quadratic and options.threads != 1)
     try:

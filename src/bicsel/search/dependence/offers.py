@@ -59,13 +59,13 @@ def with_further_parts(
     return ((other, residuals.fit.law) for other in others)
 
 
-def single_columns(terms: Terms, fit: Fit | None, block: Floats) -> dict[str, Floats]:
-    """Time, and the fit's terms of one column in the user's units. `block` has its standardized columns."""
+def single_columns(terms: Terms, fit: Fit | None) -> dict[str, Floats]:
+    """Time, and the fit's terms of one column in the user's units."""
     time = terms.table.rows.time
     columns = {} if time is None else {time.name or "time": time.values}
     if fit is not None:
         owners, scaling = fit.owners().tolist(), fit.quadratic.objective.scaling
-        for term, values in zip(owners, block, strict=True):
+        for term, values in zip(owners, fit.quadratic.standardized(np.flatnonzero(fit.coef)), strict=True):
             if owners.count(term) == 1:
                 columns[terms.name(term)] = values / (float(scaling.factors[scaling.cells[term]]) or 1)
     return columns

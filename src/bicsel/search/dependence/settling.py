@@ -126,11 +126,7 @@ class DependentSearch:
             if law.is_quadratic or self._under(settled, fit.covariance, law, HELD).cost < settled.cost + self.price / 2:
                 yield fit.covariance, law
         if rules.extends and has_choice and fit.covariance.efficiency == 1:
-            sloped = (
-                single_columns(problem.terms, settled.terms_fit, settled.block[self.base.rank :])
-                if self.has_slopes
-                else {}
-            )
+            sloped = single_columns(problem.terms, settled.terms_fit) if self.has_slopes else {}
             yield from with_further_parts(residuals, problem.terms.table, self.price, not settled.model, sloped)
 
     def start_at(self, fit: Fit, family: Family) -> None:
