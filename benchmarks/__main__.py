@@ -5,7 +5,18 @@ import os
 import re
 from contextlib import closing
 
-from benchmarks import broad, dependence, errors, fine_mapping, interactions, outcomes, peers, prediction, speed
+from benchmarks import (
+    broad,
+    dependence,
+    errors,
+    fine_mapping,
+    interactions,
+    outcomes,
+    peers,
+    prediction,
+    speed,
+    summaries,
+)
 from benchmarks.workers import Pool
 
 SUITES = {
@@ -23,6 +34,10 @@ SUITES = {
     "pair-speed": interactions.speed,
     "fine-mapping": fine_mapping.run,
     "prediction": prediction.run,
+    "summaries": summaries.run,
+    "discovery-rates": discoveries.rates,
+    "discovery-power": discoveries.power,
+    "many": fine_mapping.many,
     "sparse": speed.sparse,
     "broad": broad.run,
     "dependence-errors": dependence.errors,

@@ -79,3 +79,20 @@ def run(options):
         targets = {"94% cover": own[1] >= 0.94, "As many causes": own[2] >= peer[2], "No larger": own[3] <= peer[3]}
         targets["A tenth of the time"] = 10 * own[5] <= peer[5]
         print("\n" + ". ".join(verdict(*target) for target in targets.items()) + ".")
+
+
+def many(options):
+    """A tenth of the responses have causes."""
+    random, X = np.random.default_rng(options.seed), np.load(DATA / "loci.npz")["n3"]
+    Y = random.normal(size=(len(X), options.samples or 1000))
+    Y[:, ::10] = np.transpose([trait(X, random)[0] for _ in Y.T[::10]])
+    bicsel.select_many(X, Y[:, :30])
+    started, together = time.perf_counter(), bicsel.select_many(X, Y, threads=options.threads)
+    middle, singly = time.perf_counter(), [bicsel.select(X, y, threads=options.threads) for y in Y.T]
+    seconds = [f"{span:.1f}" for span in (middle - started, time.perf_counter() - middle)]
+    same = sum(one.terms == other.terms for one, other in zip(together, singly, strict=True))
+    show(
+        "Many responses",
+        ["Responses", "select_many, s", "A loop, s", "The same terms"],
+        [[len(singly), *seconds, same]],
+    )

@@ -396,6 +396,7 @@ class Selection:
             options,
             described,
             result.problem.hierarchy is not None,
+            not result.problem.family.rows.summarized,
             *evidence,
             sets,
             self._drawing,
@@ -414,7 +415,8 @@ class Selection:
             raise InputError(f"term has no effect on the plot {kind!r}; it is for 'curve'.")
         record, held = self.record, self._result
         if term is not None:
-            return partial(fit.curve, record, term, self._numbers_of(term), held and residuals(held, record.model))
+            points = residuals(held, record.model) if held and not held.problem.family.rows.summarized else None
+            return partial(fit.curve, record, term, self._numbers_of(term), points)
         if kind == "coefficients":
             return partial(terms.coefficients, record, held and spreads(held, record.model))
         result = self._searched("This plot")
@@ -424,6 +426,7 @@ class Selection:
             return partial(search.criterion, record, candidates(result))
         if kind == "path":
             return partial(search.path, *coefficient_paths(result))
+        result.problem.family.rows.require_real("This plot")
         return partial(fit.residuals if kind == "residuals" else fit.quantiles, record, residuals(result, record.model))
 
     def _posterior(self, seed: int = 0, steps: int | None = None) -> "Posterior":

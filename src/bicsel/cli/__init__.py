@@ -14,11 +14,12 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from bicsel.cli import demo, effect, evaluate, predict, schema, select, stability, terminal
+from bicsel.cli import demo, effect, evaluate, predict, schema, select, select_summary, stability, terminal
 from bicsel.errors import InputError
 from bicsel.version import __version__
 
-COMMANDS = {m.__name__.rpartition(".")[2]: m for m in (demo, select, predict, evaluate, stability, effect, schema)}
+_MODULES = (demo, select, select_summary, predict, evaluate, stability, effect, schema)
+COMMANDS = {module.__name__.rpartition(".")[2].replace("_", "-"): module for module in _MODULES}
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 _EXAMPLES = """examples:
   bicsel demo

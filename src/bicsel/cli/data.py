@@ -35,7 +35,9 @@ def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any
 def add_job(parser: argparse.ArgumentParser) -> None:
     """The arguments of any command that runs a selection on a file."""
     either = parser.add_mutually_exclusive_group(required=True)
-    either.add_argument("--response", metavar="COLUMN", help="What to explain; for Cox, the time.")
+    either.add_argument(
+        "--response", metavar="COLUMN", help="What to explain; for Cox, the time. In select, a pattern names many."
+    )
     either.add_argument("--formula", metavar="TEXT", help="The response and the candidates: 'log(y) ~ . + a:b'.")
     parser.add_argument("--event", metavar="COLUMN", help="For Cox: 1 for an event, 0 for a censored time.")
     parser.add_argument("--start", metavar="COLUMN", help="For Cox: the time from which a row is at risk.")

@@ -69,7 +69,7 @@ def gather(selection: "Selection", arguments: argparse.Namespace) -> dict[str, A
     """Write the files that were asked for, and return the tables to print, by their keys in the JSON object."""
     found = {}
     if arguments.show is not None:
-        found["table"] = _table(selection, *tables.split_term(arguments.show), _settings(arguments))
+        found["table"] = table(selection, arguments)
         tables.write(found["table"], arguments)
     if names := _criteria(arguments):
         winners = [selection.reselect(name) for name in names]
@@ -96,7 +96,9 @@ def _criteria(arguments: argparse.Namespace) -> list[str]:
     return [] if arguments.reselect is None else [name.strip().lower() for name in arguments.reselect.split(",")]
 
 
-def _table(selection: "Selection", name: str, term: str | None, settings: dict[str, float]) -> Any:
+def table(selection: "Selection", arguments: argparse.Namespace) -> Any:
+    """The one that --show names."""
+    (name, term), settings = tables.split_term(arguments.show), _settings(arguments)
     if term is not None:
         return selection.curve(term)
     if name == "residuals":

@@ -33,10 +33,10 @@ _HOW_TO_READ: dict[str, dict[str, Any]] = {
 }
 
 
-def add_flags(parser: argparse.ArgumentParser, title: str, options: Any) -> None:
-    """One flag for each field of the dataclass `options`."""
+def add_flags(parser: argparse.ArgumentParser, title: str, options: Any, only: Collection[str] = ()) -> None:
+    """One flag for each field of the dataclass `options`, or for `only` some."""
     group = parser.add_argument_group(title)
-    for option in fields(options):
+    for option in (option for option in fields(options) if option.name in only or not only):
         text, choices = option.metadata["help"], _choices(option)
         if choices:
             text += f" One of: {', '.join(choices)}."
@@ -49,7 +49,7 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
     """The fields that were given, as keyword arguments. The data's `names` tell a name from a list or a position."""
     given = {}
     for option in fields(options):
-        if (value := getattr(arguments, option.name)) is None:
+        if (value := getattr(arguments, option.name, None)) is None:
             continue
         kind = option.metadata["kind"]
         if kind in _PARAMETERIZED:

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from bicsel.cli import evidence, tables, terminal
 from bicsel.cli.data import check_output
+from bicsel.errors import InputError
+from bicsel.support import listed
 
 if TYPE_CHECKING:
+    from bicsel.api.many import Selections
     from bicsel.api.selection import Selection
 
 _FROM_RECORD = (
@@ -52,6 +55,35 @@ def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
         print()
         terminal.show(averaged.summary(notes=False))
     for table in found.values():
+        print()
+        tables.show(table)
+
+
+def check_for_many(arguments: argparse.Namespace) -> None:
+    for name in (name for name in ("save", "average", "report", "plot", "reselect") if getattr(arguments, name)):
+        raise InputError(f"--{name} is for one response, and --response is a pattern. Name one column.")
+
+
+def deliver_many(selections: "Selections", arguments: argparse.Namespace) -> None:
+    """Each note is said once, with the responses that it is about."""
+    about: dict[str, list[str]] = {}
+    for name, selection in zip(selections.responses, selections, strict=True):
+        for note in selection.notes:
+            about.setdefault(note, []).append(name)
+    for note, names in list(about.items())[: tables.MOST_ROWS]:
+        terminal.note(note if len(names) == len(selections) else f"For {listed(names)}: {note}")
+    table = None
+    if arguments.show is not None:
+        table = selections.stacked([evidence.table(selection, arguments) for selection in selections])
+        tables.write(table, arguments)
+    if arguments.json:
+        show_json(
+            {"selections": list(map(as_object, selections))}
+            | ({} if table is None else {"table": tables.as_rows(table)})
+        )
+        return
+    terminal.show(str(selections))
+    if table is not None:
         print()
         tables.show(table)
 

@@ -13,6 +13,7 @@ examples:
   bicsel select claims.csv --response claims --family poisson --offset log_exposure
   bicsel select genes.csv.gz --response y --method 'scad(a=3)' --criterion modified-bic --json
   bicsel select genes.csv.gz --response y --groups 'hox*=hox,wnt*=wnt'
+  bicsel select expression.csv --response 'gene_*' --show credible-sets --output sets.csv
 
 Columns are given by name, by a pattern such as 'gene_*', or by position from 0 among the predictors.
 """
@@ -35,4 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     with collector.loading():
         from bicsel.api.select import select
-    output.deliver(select(X, y, **options), arguments)
+    if isinstance(y, str) and arguments.response and y not in X.names and any(sign in y for sign in "*?["):
+        from bicsel.api.many import select_many
+
+        output.check_for_many(arguments)
+        output.deliver_many(select_many(X, y, **options), arguments)
+    else:
+        output.deliver(select(X, y, **options), arguments)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.source import Source
-from bicsel.io.text import require_numbers
-from bicsel.io.vectors import Labels, as_array, as_labels, as_text, is_frame_or_series, label_text
-from bicsel.support import Floats, Ints, memory, parallel, read_bytes
+from bicsel.io.square import square_matrix
+from bicsel.io.vectors import Labels, as_labels, as_text
+from bicsel.support import Floats, Ints, memory, parallel
 
 MOST_ROWS = 15_000  # each fit of the variance factors the matrix some ten times, which here takes minutes
 MARKERS = 20_000  # evenly spaced; more change the matrix by less than its own sampling error
@@ -23,9 +22,11 @@ _COPIES = 4
 def kinship_of(given: Any, source: Source, table: Table) -> Floats:
     """For the table's rows."""
     _require_room(table.rows.count)
-    labels, matrix = _read(Path(given).expanduser()) if isinstance(given, str | os.PathLike) else _unpacked(given)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "fiub":
-        raise InputError(f"kinship must be a square matrix of numbers, not {matrix.dtype} of shape {matrix.shape}.")
+    if isinstance(given, str | os.PathLike) and not os.path.isfile(os.path.expanduser(given)):
+        raise InputError(
+            f"Cannot read the kinship file {given}: there is no such file. To make one from X, give 'auto'."
+        )
+    labels, matrix = square_matrix(given, "kinship")
     places = _places(labels, len(matrix), source)[table.rows.original]
     matrix = matrix[np.ix_(places, places)].astype(np.float64, copy=False)
     if not np.isfinite(matrix).all() or not matrix.diagonal().mean() > 0:
@@ -75,34 +76,6 @@ def _require_room(rows: int) -> None:
     if rows > MOST_ROWS:
         raise InputError(f"kinship takes at most {MOST_ROWS:,} rows, and the data has {rows:,}. {remedy}")
     memory.require(_COPIES * 8 * rows * rows, f"kinship for {rows:,} rows", remedy)
-
-
-def _unpacked(given: Any) -> tuple[list[str] | None, np.ndarray]:
-    """A frame's column names label the rows, unless they only count them."""
-    names = [*map(label_text, given.columns)] if is_frame_or_series(given) and hasattr(given, "columns") else None
-    matrix = as_array(given.toarray() if hasattr(given, "toarray") else given, "kinship")
-    return None if names == [*map(str, range(len(matrix)))] else names, matrix
-
-
-def _read(path: Path) -> tuple[list[str] | None, np.ndarray]:
-    """With no header, or with the labels for one. PLINK lists the samples beside it in a file that ends in .id."""
-    from bicsel.io.formats.options import FileOptions
-    from bicsel.io.formats.reader import File
-
-    if not path.is_file():
-        raise InputError(
-            f"Cannot read the kinship file {path}: there is no such file. To make one from X, give 'auto'."
-        )
-    ids, is_text = path.with_name(path.name + ".id"), File(path, FileOptions()).format in ("csv", "excel")
-    lines = read_bytes(ids).decode("utf-8-sig", "replace").splitlines() if ids.is_file() else []
-    labels = [line.split()[-1] for line in lines if line.strip() and line[0] != "#"] or None
-    source = File(path, FileOptions(header_row=0 if is_text else None)).open()
-    if is_text and (source.rows != len(source.names) or isinstance(source.column(source.rows - 1), Labels)):
-        source = File(path, FileOptions()).open()
-        labels = labels or [*map(label_text, source.names[-source.rows :])]
-    indices = range(len(source.names))[len(source.names) == source.rows + 1 and 0 in source.irregular() :]
-    columns = (require_numbers(source.column(at), f"Column {at + 1} of the kinship file {path}") for at in indices)
-    return labels, np.array(list(columns)).T
 
 
 def _places(labels: list[str] | None, size: int, source: Source) -> Ints:

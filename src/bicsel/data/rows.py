@@ -49,6 +49,7 @@ class Rows:
     clock: Time | None = None  # in place of `time`, where the response's own lags model it: only folds go by this
     kinship: Floats | None = None  # rows by rows
     kinship_is_made: bool = False  # from the table's own markers
+    summarized: int = 0  # where these rows are made up from summary statistics: the number of real ones
     found: tuple[str, ...] = ()  # those of "clusters", "time" and "kinship" that the default added unasked
 
     @property
@@ -73,6 +74,10 @@ class Rows:
     @property
     def are_dependent(self) -> bool:
         return bool(self.clusters or self.absorbed or self.time) or self.kinship is not None
+
+    def require_real(self, purpose: str) -> None:
+        if self.summarized:
+            raise InputError(f"{purpose} needs the rows, which summary statistics do not have.")
 
     def name(self, row: int | np.integer) -> str:
         """As the user counts it."""

@@ -77,7 +77,11 @@ class Family(ABC):
         if rows.count < 2:
             raise InputError(f"That leaves {counted(rows.count, 'row')}, and a selection needs at least 2.")
         self.total = float(rows.count if self.counts is None else self.counts.sum())
-        if self.counts is not None and self.total < _LEAST_MEAN_COUNT * np.count_nonzero(self.counts):
+        if (
+            self.counts is not None
+            and not rows.summarized
+            and self.total < _LEAST_MEAN_COUNT * np.count_nonzero(self.counts)
+        ):
             raise InputError(
                 f"The counts (sample_weight in scikit-learn) average {self.counts.mean():.3g}, too small to say how "
                 "often each row was seen. Scale them to average 1, or give relative weights as `weights` to select."

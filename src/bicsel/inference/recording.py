@@ -39,8 +39,8 @@ def record_of(result: SearchResult, options: Options) -> Record:
         gap=result.gap,
         converged=bool(fit.converged and plain.fit.converged),
         stop_reason=result.stop_reason,
-        rows_read=table.rows.read,
-        rows_used=problem.design.rows + agreeing,
+        rows_read=table.rows.summarized or table.rows.read,
+        rows_used=table.rows.summarized or problem.design.rows + agreeing,
         candidate_terms=scoring.sample.candidates,
         dispersion=(1.0 if inflation is None else float(inflation.mean())) if is_free else None,
         aliases={

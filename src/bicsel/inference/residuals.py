@@ -15,6 +15,7 @@ from bicsel.terms.recipe import Column
 def residuals_by_row(result: SearchResult, model: FittedModel, kind: str) -> Floats:
     """For every row that was read, with NaN for one that was not used."""
     require_choice("kind", kind, ("response", "pearson"))
+    result.problem.family.rows.require_real("A residual")
     family, table = result.problem.family.independent, result.problem.terms.table
     eta = family.from_model(on_table(model, table))
     values = (family.errors(eta) if kind == "response" else family.pearson(eta)).T

@@ -160,6 +160,10 @@ class Options:
 
 DEFAULTS = {item.name: item.default for item in fields(Options)}
 NAMES = tuple(DEFAULTS)
+WITHOUT_ROWS = (
+    "method", "criterion", "keep", "exclude", "groups", "prior", "refit", "max_terms", "penalty_factor",
+    "screened_from", "time_limit", "threads", "progress",
+)  # fmt: skip
 ABOUT_SPLINES = ("spline_order", "knots", "knot_placing", "spline_size")
 _CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
 _COUNTS: dict[str, tuple[int, ...]] = {"max_terms": (0,), "screened_from": (1,), "threads": (1,), "seed": (0,)}

@@ -40,9 +40,9 @@ def sample_of(problem: Problem, criterion: Criterion, screened_from: int | None)
     enough = problem.width // predictors + problem.base.df
     if screened_from is not None and screened_from < p:
         raise InputError(f"screened_from is {screened_from:,}, but the data has {p:,} candidate terms.")
-    rows, share, notes = math.ceil(family.total), 1.0, []
-    if (
-        p + dependents > 1 and not family.absorbed_df
+    rows, share, notes = math.ceil(family.total - 1e-6), 1.0, []
+    if p + dependents > 1 and not (
+        family.absorbed_df or family.rows.summarized
     ):  # one term cannot overfit by being chosen, however few distinct rows there are
         columns = design.columns_of(problem.candidates)
         if len(problem.base.columns):
@@ -78,7 +78,7 @@ def limits_of(problem: Problem, criterion: Criterion, sample: Sample, max_terms:
     rows = math.ceil((family.total - family.absorbed_df) / sample.overstatement - 1e-9)
     room = min(sample.room, (rows - rank) * problem.design.predictors)
     df, terms = int(max(min(problem.width, room - 1, family.most_df - rank + 1), 0)), p
-    if criterion.calibrates and family.has_scale and 20 * problem.width > family.total:
+    if criterion.calibrates and family.has_scale and 20 * problem.width > family.total and not family.rows.summarized:
         df = min(df, _borne_by_untied(family.independent.y, family.counts))
     if criterion.calibrates and family.n < family.total:  # the g-prior needs spare events, as it needs spare rows
         df = min(df, max(int(sample.m / 2), 1))

@@ -20,6 +20,7 @@ def trained_on(problem: Problem, share: Floats) -> Problem:
 
 def folds_of(family: Family, count: int, seed: int, purpose: str, remedy: str = "") -> list[Fold]:
     """A row goes with all its repeats."""
+    family.rows.require_real(purpose)
     rows = family.rows.count
     if rows < max(count, 4):
         raise InputError(f"{purpose} has {count} folds and the data {rows} rows.{remedy}")

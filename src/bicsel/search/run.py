@@ -89,6 +89,8 @@ def selector(
 
 def minimize(problem: Problem, options: Options, watch: Watch, looks: bool, start: SearchResult | None) -> SearchResult:
     """The criterion over subsets and, for the default, over noise models and the rows to set aside too."""
+    if problem.family.rows.summarized:  # they say nothing of the noise or of single rows
+        return search_with(options, options.search_by, watch, problem, 0.0, None)
     select = selector(options, problem.family.name, watch, start)
     result, tails = select(problem, 0.0, looks)
     if not options.score_by.calibrates:

@@ -100,7 +100,7 @@ def _hidden(result: SearchResult) -> Ints:
 
 def _gains(block: Floats, residuals: Floats) -> Floats:
     gains = np.zeros(len(block))
-    gains_without_far(np.require(block, requirements="CW"), residuals, GAP, few_rows(block.shape[1]), gains)
+    gains_without_far(np.require(block, requirements=["C", "W"]), residuals, GAP, few_rows(block.shape[1]), gains)
     return gains
 
 

@@ -15,7 +15,7 @@ from bicsel.inference.posterior.window import windowed
 from bicsel.inference.workspace import Workspace
 from bicsel.options.options import Options
 from bicsel.search.result import SearchResult
-from bicsel.search.run import selector
+from bicsel.search.run import run, selector
 from bicsel.support import Columns, Flags, Floats, Ints, Watch, require_count
 
 
@@ -86,6 +86,8 @@ def under_default(result: SearchResult, options: Options, watch: Watch) -> Searc
     problem = result.problem
     if result.scoring.criterion.calibrates and options.search_by in ("auto", "subset"):
         return result
+    if problem.family.rows.summarized:
+        return run(problem, options.piloting(), watch)
     problem = problem.unwhitened or problem
     if (family := problem.family.independent.with_free_noise()) is not problem.family:
         problem = Problem(problem.terms, family)

@@ -43,7 +43,7 @@ class Grid:
 
 
 def write_report(
-    path: StrPath, record: Record, options: Options, described: list[str], has_parents: bool,
+    path: StrPath, record: Record, options: Options, described: list[str], has_parents: bool, has_rows: bool,
     alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, sets: Columns,
     drawing: Callable[..., Drawing],
 ) -> None:  # fmt: skip
@@ -74,7 +74,7 @@ def write_report(
         worth=_grid(worth),
         runners_up=_grid(rows_of(runners_up, slice(1, None)), "terms", "score"),
         sensitivity=_grid(_around_winner(sensitivity)),
-        checks=list(_checks(record, drawing)),
+        checks=list(_checks(record, drawing)) if has_rows else [],
         methods=wording.methods(record, options, described, has_parents),
         references=wording.references(record),
     )  # fmt: skip
