@@ -8,6 +8,7 @@ from contextlib import closing
 from benchmarks import (
     broad,
     dependence,
+    discoveries,
     errors,
     fine_mapping,
     interactions,

@@ -1,4 +1,4 @@
-"""Prints the columns that knockpy discovers at a rate of 0.1 in each sample of a file, by MVR knockoffs and the lasso."""
+"""Prints what knockpy discovers at a rate of 0.1 in each sample of a file, by MVR knockoffs and the lasso."""
 
 import json
 import sys

@@ -70,6 +70,7 @@ class Family(ABC):
     absorbed_df = 0
     holds_noise = False  # whether the noise is held at one model's fit, so that no search proves anything
     row_losses: Callable[[Floats], Floats] | None = None  # unweighted, under the parameters that suit a given eta
+    losses_are_logs: ClassVar[bool] = False  # with a scale: whether those are minus twice a log likelihood all the same
     excess = 0.0  # of a quadratic deviance over its sum of squares
 
     def __init__(self, response: Response, rows: Rows) -> None:

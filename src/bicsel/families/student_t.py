@@ -30,6 +30,7 @@ class StudentT(Gaussian):
     )  # fmt: skip
     is_quadratic = is_rowwise = has_outliers = False
     has_parameters = True
+    losses_are_logs = True
     fewest_df = 1.0
     skew = 1.0  # the scale above the mode is multiplied by this, and that below it divided (Fernandez and Steel)
 

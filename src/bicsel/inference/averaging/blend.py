@@ -17,13 +17,15 @@ from bicsel.inference.averaging.ridge import penalties_for, ridge_fits
 from bicsel.inference.averaging.sparse import REBATES, lasso_fits, lasso_path, subset_fits
 from bicsel.inference.layout import Layout
 from bicsel.inference.noise import inflation_of
-from bicsel.model.record import Record
+from bicsel.model.record import FittedModel, Record
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import masses_of
 from bicsel.search.folds import folds_of, trained_on
 from bicsel.search.pairs.rivals import selected_products
 from bicsel.search.result import SearchResult
 from bicsel.support import Floats, Watch, changed, parallel
+from bicsel.terms import Number, kind_of
+from bicsel.terms.recipe import Column
 from bicsel.terms.terms import Terms
 
 FOLDS = 5
@@ -40,6 +42,7 @@ class HeldOut:
         self.family = family = problem.family
         self.shares: list[Fold] = folds_of(family, min(FOLDS, family.rows.count), seed, "An averaged model")
         self.problems = [trained_on(problem, share.training) for share in self.shares]
+        self.is_squares = family.has_scale and not family.losses_are_logs
         self.count = sum(float(family.weights_of(share.held).sum()) for share in self.shares)
         inflation = None if family.has_scale else inflation_of(result)
         self.overstatement = max(result.scoring.sample.overstatement, 1 if inflation is None else inflation.mean())
@@ -52,7 +55,7 @@ class HeldOut:
     def scores(self, etas: Sequence[Floats]) -> Floats:
         """Minus twice the log likelihood."""
         deviances = self.deviances(etas)
-        return (self.count * np.log(deviances + 1e-300) if self.family.has_scale else deviances) / self.overstatement
+        return (self.count * np.log(deviances + 1e-300) if self.is_squares else deviances) / self.overstatement
 
     def mixed(self, fits: Sequence[Fits], scores: Floats) -> tuple[Floats, list[Floats]]:
         """The weights of one kind's fits, and each fold's linear predictor under them."""
@@ -78,7 +81,7 @@ def averaged_record(result: SearchResult, record: Record, options: Options, seed
     stretch = float(masses_of(scores + np.square((STRETCHES - 1) / STRETCH_SD)) @ STRETCHES)
     coef, base_coef = (stretch * blend @ np.array(part) for part in zip(*(own for own, _ in kinds), strict=True))
     fit = _fit_of(problem, coef, base_coef + (1 - stretch) * problem.null.base_coef)
-    model, law = Layout(problem, fit).model(), record.model.law
+    model, law = _with_fills(Layout(problem, fit).model(), record.model), record.model.law
     if "variance" in law and problem.family.is_quadratic and problem.family.precision is None:
         (deviance,) = held.deviances([base + stretch * own] for base, own in zip(bases, effects, strict=True))
         law = law | {"variance": float(deviance) / held.count}
@@ -88,6 +91,17 @@ def averaged_record(result: SearchResult, record: Record, options: Options, seed
         deviance=problem.family.reported_deviance(fit.linear_predictor()) or fit.deviance, score=math.nan, df=math.nan,
         proven=False, gap=None, formula="", parts={}, stop_reason="", close_calls=(), stand_ins={}, aliases={},
     )  # fmt: skip
+
+
+def _with_fills(model: FittedModel, selected: FittedModel) -> FittedModel:
+    """A gap in a number that was not selected costs no prediction, as it costs the selected model none."""
+    needed = {column.name for column in selected.inputs}
+
+    def filled(column: Column) -> Column:
+        is_spare = column.fill is None and column.name not in needed and kind_of(column) is Number
+        return replace(column, fill=column.means[0]) if is_spare else column
+
+    return replace(model, terms=tuple(replace(term, columns=tuple(map(filled, term.columns))) for term in model.terms))
 
 
 def _problem_of(result: SearchResult, options: Options) -> Problem:
