@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from bicsel.api.select import select
+from bicsel.api.selection import Selection
 from bicsel.criteria import CV, as_criterion
 from bicsel.errors import InputError
 from bicsel.families import FAMILIES, family_named
@@ -79,8 +80,13 @@ class _Selector(SelectorMixin, BaseEstimator):
         is_by_folds = isinstance(as_criterion(options["criterion"]), CV)
         fixed |= {"seed": None} if self.average and not is_by_folds else {}
         self.selection_ = select(X, y, **options | fixed)
-        self.model_ = self.selection_.averaged(options["seed"] or 0) if self.average else self.selection_
+        self.averaged_ = self.selection_.averaged(options["seed"] or 0) if self.average else None
         return self
+
+    @property
+    def model_(self) -> Selection:
+        """The one that predicts."""
+        return vars(self).get("averaged_") or self.selection_
 
     def _linear_predictor(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -41,7 +41,8 @@ def test_each_set_has_its_probability_and_no_member_to_spare(seed, steps, error)
     rng, X, eta = blocks(seed, p=10)
     models, masses = posterior(X, y := eta + rng.standard_normal(200))
     table = bicsel.select(X, y).credible_sets(steps=steps)
-    assert len(sets := members(table)) == 3
+    sets = members(table)
+    assert len(sets) == 3
     assert len({at for own in sets for at in own}) == len(table)
     for own, rows in zip(sets, table.partition_by("set", maintain_order=True), strict=True):
         assert rows["set_probability"][0] == pytest.approx(masses @ models[:, own].any(axis=1), abs=error)

@@ -50,18 +50,22 @@ def test_genotypes_give_the_rows_score_and_sets(locus, tmp_path):
             call()
 
 
-@pytest.mark.parametrize("fault", ["panel", "flip", "many flips", "small n", "large n", "rounded", "squares"])
+@pytest.mark.parametrize("fault", ["panel", "flip", "many flips", "small n", "large n", "rounded"])
 def test_faults_give_no_burst(locus, fault):
     X, y = locus[0][::2], locus[1][::2]
     z, R, n = z_of(X, y), np.corrcoef(X.T), {"small n": 60, "large n": 50_000}.get(fault, len(y))
     z[np.argsort(-np.abs(z))[1]] *= -1 if fault == "flip" else 1
     z[::9] *= -1 if fault == "many flips" else 1
-    R = {"panel": np.corrcoef(locus[0][1::2].T), "rounded": R.round(2), "squares": R * R}.get(fault, R)
+    R = {"panel": np.corrcoef(locus[0][1::2].T), "rounded": R.round(2)}.get(fault, R)
     selection = bicsel.select_summary(z, R, n)
     assert len(selection.terms) <= 3
     assert fault == "large n" or any(word in " ".join(selection.notes) for word in ("alleles", "allow", "far better"))
-    if fault != "squares":
-        assert (np.corrcoef(X.T)[np.ix_(selection.support, [100, 350])] ** 2).max(axis=0).min() > 0.5
+    assert (np.corrcoef(X.T)[np.ix_(selection.support, [100, 350])] ** 2).max(axis=0).min() > 0.5
+
+
+def test_squared_correlations_are_refused(locus):
+    with pytest.raises(bicsel.InputError, match="not its square"):
+        bicsel.select_summary(z_of(*locus), np.corrcoef(locus[0].T) ** 2, 574)
 
 
 def test_a_small_panel_for_a_large_study():

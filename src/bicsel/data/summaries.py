@@ -34,6 +34,8 @@ def summarized(given: Summaries, options: Options) -> tuple[Table, Options]:
     positions, correlation = positions[stays], given.correlation[np.ix_(stays, stays)]
     z = given.z[positions]
     n = (found := reconciled(z, correlation, given.n)).n
+    if found.shrinkage and len(z) > 20 and correlation.min() >= 0 and z.min() < -3 < 3 < z.max():
+        raise InputError("No correlation is negative, but the statistics have both signs. Give r, and not its square.")
     values = np.zeros((len(found.y) + 2, len(z) + 1))
     values[2:, :-1], values[2:, -1], values[1, -1] = (
         found.x[::-1] * math.sqrt(n - 1),
@@ -62,10 +64,6 @@ def _notes(given: Summaries, found: Agreement, positions: np.ndarray) -> Iterato
             f"The signs of {counted(len(flipped), 'statistic')} contradict the correlations, as they would if the "
             f"other allele were counted, so those were turned to match: {listed(flipped)}. Check the alleles."
         )
-    elif (
-        len(given.correlation) > 20 and given.correlation.min() >= 0 and given.z[positions].min() < 0 < found.shrinkage
-    ):
-        yield "No correlation is negative. If they are squares, give the signed ones."
     if found.n != given.n:
         yield f"The statistics fit n = {found.n:,.0f} far better than the given {given.n:,.0f}, so that was used."
     if 0 < found.shrinkage < 0.01 and found.noise < 1.5:
