@@ -3,6 +3,7 @@
 from dataclasses import field, fields, make_dataclass
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
@@ -17,6 +18,7 @@ from bicsel.errors import InputError
 from bicsel.families import FAMILIES, family_named
 from bicsel.families.binomial import Binomial
 from bicsel.families.multinomial import Multinomial
+from bicsel.io.sources import as_source
 from bicsel.io.vectors import Labels, is_frame_or_series
 from bicsel.model import prediction
 from bicsel.options.options import NAMES, Options
@@ -95,6 +97,13 @@ class _Selector(SelectorMixin, BaseEstimator):
     def _mean(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.model_.predict(self._checked(X, fitting=False))
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns. A frame that has more than numbers stays a frame, so that each keeps its type."""
+        if not (is_frame_or_series(X) and len(X.shape) == 2 and as_source(X).irregular()):
+            return super().transform(X)
+        support = self.get_support(indices=True).tolist()
+        return nw.from_native(self._checked(X, fitting=False))[:, support].to_native()
 
     def _get_support_mask(self) -> Flags:
         check_is_fitted(self)

@@ -24,6 +24,7 @@ def select(
     X: Any, y: Any, *,
     method: str | Penalty = "auto", criterion: str | Criterion = "auto", family: str | Quantile = "auto",
     trials: Any = None, strata: Any = None, event_value: Any = None, order: Sequence[Any] | None = None,
+    names: Iterable[str] | None = None,
     keep: Names = None, exclude: Names = None, categorical: Names = None, smooth: Names = None,
     interactions: Names = None,
     groups: PerColumn | StrPath = None, prior: PerColumn = None,
@@ -54,6 +55,7 @@ def select(
             yes/no response the levels are matched sets, and the fit is conditional logistic regression.
         event_value: The value of the response, or of a Cox model's status, that is the event. No other value is.
         order: The response's classes: from the lowest to the highest, or for "multinomial" from the reference on.
+        names: A name for each column of an array or a sparse matrix.
         keep: Columns that are in every model, by name, position or a pattern such as "gene_*"; or pairs.
         exclude: Columns or pairs to leave out.
         categorical: Columns to treat as factors, though they hold numbers.

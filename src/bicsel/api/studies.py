@@ -13,6 +13,8 @@ from bicsel.output.frames import to_frame
 from bicsel.output.results import Effect, Evaluation
 from bicsel.support import parallel, require_count, require_number
 
+MOST_REPEATS = 100_000
+
 
 def stability(X: Any, y: Any, *, samples: int = 100, fraction: float = 0.5, seed: int = 0, **options: Any) -> Any:
     """A table of the share of subsamples in which each term is selected. `X`, `y` and `options` are as for `select`.
@@ -22,7 +24,7 @@ def stability(X: Any, y: Any, *, samples: int = 100, fraction: float = 0.5, seed
         fraction: Each one's share of the rows, drawn without replacement.
         seed: Of the draws. The result does not depend on the number of cores.
     """
-    require_count("samples", samples, 1)
+    require_count("samples", samples, 1, MOST_REPEATS)
     require_number("fraction", fraction, 0, 1)
     study = _study(X, y, options, seed)
     return to_frame(selection_frequencies(study, samples, fraction, seed), study.table.library)
@@ -37,7 +39,7 @@ def evaluate(X: Any, y: Any, *, folds: int = 10, repeats: int = 1, seed: int = 0
         seed: Of the splits.
     """
     require_count("folds", folds, 2)
-    require_count("repeats", repeats, 1)
+    require_count("repeats", repeats, 1, MOST_REPEATS)
     study = _study(X, y, options, seed)
     (table, by_fold, unseen, fold_of), library = held_out_errors(study, folds, repeats, seed), study.table.library
     metrics, baseline = (dict(zip(table["measure"], table[part], strict=True)) for part in ("model", "baseline"))

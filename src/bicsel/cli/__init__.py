@@ -6,6 +6,7 @@ its help: the summary, a blank line, then examples. It imports numerical librari
 
 import argparse
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -55,12 +56,22 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _with_codes_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take -9,999 for a flag."""
+    found: list[str] = []
+    for word in words:
+        found.append(f"{found.pop()}={word}" if found[-1:] == ["--missing-values"] else word)
+    return found
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     terminal.tolerate_any_character()
     atexit.register(gc.freeze)  # spares a last collection, which would go through all of numba
     try:
         parser = build_parser()
-        arguments = parser.parse_args(argv)
+        arguments = parser.parse_args(_with_codes_attached(sys.argv[1:] if argv is None else argv))
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Send it to a file, or to /dev/null.")
         if arguments.command is None:
             parser.print_help()
             return 0
@@ -77,7 +88,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         terminal.complain("Interrupted.")
         return _INTERRUPTED
-    except BrokenPipeError:  # as under `| head`; Python would try to flush once more at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+    except OSError as error:  # a reader names its own file, so this is standard output
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EBADF, errno.EFBIG, errno.EDQUOT):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would try to flush once more at exit
+        if isinstance(error, BrokenPipeError):  # as under `| head`
+            return _PIPE_CLOSED
+        terminal.complain(f"Cannot write to standard output: {error.strerror}.")
+        return _BAD_INPUT
     return 0

@@ -15,17 +15,18 @@ from bicsel.support import collector, require_writable
 def add_data(parser: argparse.ArgumentParser) -> None:
     text = (
         "A CSV or TSV file (also .gz, .bz2, .xz, .zip), Excel, Stata, SPSS or SAS; - is standard input. "
-        "Of any size: Parquet (a file, a folder or a quoted glob), .npy, or PLINK .bed."
+        "Of any size: Parquet (a file, a folder or a quoted glob), .npy, or one or more PLINK .bed files."
     )
-    parser.add_argument("data", metavar="DATA", help=text)
+    parser.add_argument("data", metavar="DATA", nargs="+", help=text)
     flags.add_flags(parser, "reading the file (detected unless given)", FileOptions)
 
 
-def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = ()) -> Any:
+def read_data(arguments: argparse.Namespace, as_text: Sequence[str] = (), keeps_rows: bool = False) -> Any:
     with collector.loading():
         from bicsel.io.formats.reader import File
 
-    file = File(arguments.data, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text)
+    path, *others = arguments.data
+    file = File(path, FileOptions(**flags.read_flags(arguments, FileOptions)), as_text, keeps_rows, others)
     source = file.open()
     for note in file.notes:
         terminal.note(note)
@@ -57,8 +58,18 @@ def read_job(arguments: argparse.Namespace) -> tuple[Any, Any, dict[str, Any]]:
         raise InputError("--start is for a Cox model, which needs --event too.")
     frame = read_data(arguments, [name for name in early.get("categorical", ()) if isinstance(name, str)])
     times = tuple(name for name in (arguments.start, arguments.response, arguments.event) if name is not None)
+    from bicsel.io.formats.joining import may_be_turned
+
+    if may_be_turned(frame, times):
+        raise InputError(
+            f"{arguments.response!r} is no column, but is the label of a row. If rows are variables, give --transpose."
+        )
     response = times if len(times) > 1 else arguments.formula or arguments.response
-    return frame, response, flags.read_flags(arguments, Options, frame.names)
+    return frame, response, flags.read_flags(arguments, Options, [*frame.names, *early.get("names", ())])
+
+
+def inputs(arguments: argparse.Namespace) -> list[str]:
+    return [*arguments.data, *filter(None, [arguments.table])]
 
 
 def check_output(path: str | None, *inputs: str) -> None:

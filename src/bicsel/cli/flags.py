@@ -12,7 +12,7 @@ from bicsel.errors import InputError
 from bicsel.families import FAMILIES
 from bicsel.options.methods import PENALTIES
 from bicsel.options.quantile import Quantile
-from bicsel.support import require_choice
+from bicsel.support import read_bytes, require_choice
 
 _PARAMETERIZED: dict[str, Mapping[str, Any]] = {
     "method": PENALTIES,
@@ -54,6 +54,9 @@ def read_flags(arguments: argparse.Namespace, options: Any, names: Sequence[str]
         kind = option.metadata["kind"]
         if kind in _PARAMETERIZED:
             value = _with_values(option, value)
+        elif option.name == "names" and len(value) == 1 and os.path.isfile(value[0]):
+            value = read_bytes(value[0]).decode("utf-8-sig", "replace").split("\n")
+            value = [line.strip() for line in value if line.strip()]
         elif kind == "values":
             value = value if len(value) > 1 else _split(value[0])  # a class with a comma in it needs one flag each
         elif kind == "choice":

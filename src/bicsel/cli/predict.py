@@ -13,10 +13,9 @@ For several classes it is the likeliest one, and each class's probability follow
 
 import argparse
 import math
-import sys
 from typing import Any
 
-from bicsel.cli import data, flags
+from bicsel.cli import data, flags, terminal
 from bicsel.errors import InputError
 from bicsel.support import replacing
 
@@ -40,12 +39,12 @@ def run(arguments: argparse.Namespace) -> None:
     from bicsel.model.storage import read_record
     from bicsel.model.survival import survival
 
-    data.check_output(arguments.output, arguments.data, arguments.model)
+    data.check_output(arguments.output, *data.inputs(arguments), arguments.model)
     model = (record := read_record(arguments.model)).model
     factors = [column.name for column in model.inputs if column.levels is not None]
     factors += [effects.name for effects in model.effects] + [each.name for each in model.strata]
     factors = [name for name in factors if name not in model.derived]
-    frame = data.read_data(arguments, [*factors, *map(str, flags.columns(arguments.id, ()))])
+    frame = data.read_data(arguments, [*factors, *map(str, flags.columns(arguments.id, ()))], True)
 
     results = _predictions(record, frame, arguments)
     if arguments.times is not None:
@@ -58,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--id cannot copy {name!r}, as the output has a column of that name. Rename it.")
     table = pl.DataFrame([*identifiers, *(_as_text_cells(pl.Series(name, values)) for name, values in results.items())])
     if arguments.output is None:
-        sys.stdout.write(table.write_csv())
+        terminal.write_exactly(table.write_csv())
     else:
         with replacing(arguments.output) as temporary:
             table.write_csv(temporary)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    output.check_outputs(arguments, arguments.data)
+    output.check_outputs(arguments, *data.inputs(arguments))
     X, y, options = data.read_job(arguments)
 
     with collector.loading():

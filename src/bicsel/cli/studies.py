@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace, function: str, own: str, members: str = "
 
     `members` are those of the result that go into JSON. With none, the result is a table.
     """
-    tables.check(arguments, arguments.data)
+    tables.check(arguments, *data.inputs(arguments))
     given = {name: value for name in own.split() if (value := getattr(arguments, name)) is not None}
     if "seed" in own:
         arguments.seed = None  # it draws the rows here, under any criterion

@@ -4,6 +4,8 @@ import io
 import re
 import sys
 
+from bicsel.support.watch import say
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _KEYWORD = re.compile(r"\b(missing|family|method|criterion|spline_size)='([\w-]+)'")
 
@@ -18,12 +20,19 @@ def show(text: str) -> None:
     print(_inert(text))
 
 
+def write_exactly(text: str) -> None:
+    """Data is in UTF-8 whatever the terminal's encoding, since an escaped ID would match nothing."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(text)
+
+
 def note(text: str) -> None:
-    print(f"Note: {_inert(_in_flags(text))}", file=sys.stderr)
+    say(f"Note: {_inert(_in_flags(text))}")
 
 
 def complain(text: str) -> None:
-    print(f"bicsel: {_inert(_in_flags(text))}", file=sys.stderr)
+    say(f"bicsel: {_inert(_in_flags(text))}")
 
 
 def _inert(text: str) -> str:

@@ -21,6 +21,7 @@ class Criterion:
         False  # whether it chooses the noise, and allows for weights, copied rows and wide terms
     )
     is_bayesian: ClassVar[bool] = True  # whether exp(-score / 2) is a model's posterior weight
+    counts_scale: ClassVar[bool] = False  # whether a variance that is estimated counts as a parameter
     counts_events: ClassVar[bool] = True  # whether n is the family's own sample size, or else the rows
 
     def measure(self, has_scale: bool) -> Measure:

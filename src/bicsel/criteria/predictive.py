@@ -24,11 +24,12 @@ class AIC(Criterion):
 
 @dataclass(frozen=True)
 class AICc(AIC):
-    """AIC corrected for small samples. D is d plus the base model's rank."""
+    """AIC corrected for small samples. D is d plus the base model's rank, and one for a variance that is estimated."""
 
     name = "aicc"
     formula = "L + 2 D + 2 D (D + 1) / (n - D - 1)"
     sources = ("Hurvich and Tsai 1989",)
+    counts_scale = True
 
     def df_charges(self, d: Any, n: float, p: int, base_rank: int) -> Any:
         size = d + base_rank
@@ -36,7 +37,7 @@ class AICc(AIC):
 
     def most_df(self, n: float, base_rank: int) -> float:
         if n <= base_rank + 1:
-            raise InputError("Criterion 'aicc' needs at least two more rows than the base model has coefficients.")
+            raise InputError("Criterion 'aicc' needs at least two more rows than the base model has parameters.")
         return math.ceil(n - 1) - 1 - base_rank
 
 

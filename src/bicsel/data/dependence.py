@@ -11,6 +11,7 @@ from bicsel.data.rows import Grouping, Time
 from bicsel.errors import InputError
 from bicsel.io.names import Finder
 from bicsel.io.source import Source
+from bicsel.io.spellings import is_word, with_one_spelling
 from bicsel.io.text import as_times
 from bicsel.io.vectors import Labels, as_floats, as_labels, as_text, is_frame_or_series, is_missing
 from bicsel.options.options import Options
@@ -24,6 +25,7 @@ class NamedDependence:
 
     def __init__(self, source: Source, indices: Ints, finder: Finder, options: Options) -> None:
         self.source, self.indices, self.finder = source, indices, finder
+        self.notes: list[str] = []
         self.clusters = self._groupings("clusters", options.clusters)
         self.absorbed = self._groupings("absorb", options.absorb)
         self.strata = self._groupings("strata", options.strata)
@@ -70,7 +72,10 @@ class NamedDependence:
         for at, item in enumerate(factors_in(given, self.source.rows), 1):
             variable, position = self._column(option, item)
             name = f"{variable.name} {at}" if variable.name in found and position is None else variable.name
-            found[name] = Grouping(name, group_labels(variable.values), position)
+            labels = group_labels(variable.values)
+            if isinstance(variable.values, Labels) and all(map(is_word, labels.levels)):
+                labels = with_one_spelling(labels, variable.title, self.notes)
+            found[name] = Grouping(name, labels, position)
         return tuple(found.values())
 
     def _time(self, given: Any) -> Time:

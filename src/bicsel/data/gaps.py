@@ -115,4 +115,6 @@ def _filled(table: Table, counts: Floats, means: Floats, weights: Floats) -> Tab
             f"Filled {counted(sum(filled), 'missing value')} in {counted(np.count_nonzero(filled), 'column')} "
             "with the column's mean or commonest level."
         )
-    return changed(table, numbers=table.numbers.filled(means), factors=factors, fills=fills)
+    return changed(
+        table, numbers=table.numbers.filled(means), factors=factors, fills=fills, imputed=table if any(filled) else None
+    )

@@ -8,8 +8,10 @@ import numpy as np
 
 from bicsel.data.roles import Roles
 from bicsel.data.rows import FEWEST_CLUSTERS
+from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.source import Source
+from bicsel.io.spellings import with_one_spelling
 from bicsel.io.text import as_factor, interpret
 from bicsel.io.vectors import Labels, Vector, as_floats, as_labels
 from bicsel.support import Ints, listed
@@ -18,11 +20,9 @@ MOST_LEVELS = 1000
 _DISTINCT_SHARE = 0.9  # text with more labels per row than this names its rows
 _FEWEST_ID_ROWS = 20  # in fewer rows, whole numbers are often all distinct by chance
 _ID_REACH = 100  # how many leading columns are checked for numeric IDs
-_ID_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d__|(?i:(.*[\W_])?(id|index|row_?names?))|.*[a-z]I[Dd]").fullmatch
 is_id_name = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[Dd]").fullmatch
-_TREND_NAME = re.compile(
-    r"(?i)[txz]\d*|\d+|.*(time|trend|year|quarter|month|week|day|period|age|dose|rank).*"
-).fullmatch
+_is_index_name = re.compile(r"|Unnamed: \d+|(?i:index|row_?names?)").fullmatch  # as pandas and R write one out
+_is_hidden_name = re.compile(r"__\w+__").fullmatch  # which Arrow and Dask give to an index
 
 
 def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Roles) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
     position_of[indices] = np.arange(len(indices))
     position_of[indices[list(excluded)]] = -1
     position_of[list(source.ids)] = -1
-    left_out: dict[str, list[str]] = {}
+    left_out, notes = dict[str, list[str]](), list[str]()
     if source.named and len(indices) > 1:
         for position in _numeric_ids(source, indices, names, excluded | asked_for):
             left_out.setdefault(_NAMES_ROWS, []).append(names[position])
@@ -53,7 +53,7 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
         position, position_of[index] = int(position_of[index]), -1
         if position < 0:
             continue
-        vector = _read(source.column(index), names[position], position in categorical)
+        vector = _read(source.column(index), names[position], position in categorical, notes)
         if not isinstance(vector, Labels):
             converted[position] = vector
         elif reason := _unusable(vector, names[position], position in asked_for):
@@ -61,7 +61,7 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
             ids[position] = vector
         else:
             factors[position] = vector
-    notes = [f"Left out {listed(columns)}: {reason}" for reason, columns in left_out.items()]
+    notes += [f"Left out {listed(columns)}: {reason}" for reason, columns in left_out.items()]
 
     numbers, held = source.block(np.flatnonzero(position_of >= 0))
     positions, dates = position_of[held], sorted(at for at, values in converted.items() if values.dtype.kind == "M")
@@ -77,13 +77,13 @@ _NAMES_ROWS = "a different label in each row marks an ID. To use a number like t
 _NAMES_GROUPS = "a repeated ID is no slope. To use it as a term, name it in categorical or keep."
 
 
-def _read(vector: Vector, name: str, categorical: bool) -> Vector:
+def _read(vector: Vector, name: str, categorical: bool, notes: list[str]) -> Vector:
     if not categorical:
         remedy = "Correct the cell, or name the column in categorical or exclude."
         vector = interpret(vector, f"Column {name!r}", remedy) if isinstance(vector, Labels) else vector
         if not isinstance(vector, Labels):
             return vector
-    return as_factor(vector)
+    return as_factor(vector) if categorical else with_one_spelling(as_factor(vector), f"Column {name!r}", notes)
 
 
 def _unusable(labels: Labels, name: str, asked_for: bool) -> str | None:
@@ -97,23 +97,31 @@ def _unusable(labels: Labels, name: str, asked_for: bool) -> str | None:
     return f"a factor may have at most {MOST_LEVELS:,} levels." if levels > MOST_LEVELS else None
 
 
-def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: set[int]) -> list[int]:
-    """Distinct whole numbers under an ID's name or none, and a first column that just counts the rows."""
-    found = []
-    for position, name in enumerate(names[:_ID_REACH]):
-        named_so = bool(_ID_NAME(name))
-        first = indices[position] == 0 and not _TREND_NAME(name)
-        if position in spared or not (named_so or first) or (name and source.rows < _FEWEST_ID_ROWS):
-            continue
-        values = source.column(int(indices[position]))
-        if isinstance(values, Labels) or values.dtype.kind not in "fiu" or not np.isfinite(values[0]) or values[0] % 1:
-            continue
-        if not named_so and not (values.min() in (0, 1) and values.max() - values.min() == len(values) - 1):
-            continue
-        steps = np.diff(np.sort(values))
-        if np.isfinite(steps).all() and steps.all() and not (steps % 1).any():
-            found.append(position)
-    return found
+def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: set[int]) -> Iterator[int]:
+    """Distinct whole numbers under an ID's name or none."""
+    for position in sorted({*range(min(len(names), _ID_REACH)), len(names) - 1} - spared):
+        if _is_hidden_name(name := names[position]):
+            yield position
+        elif (is_id_name(name) or _is_index_name(name)) and (source.rows >= _FEWEST_ID_ROWS or not name):
+            values = source.column(int(indices[position]))
+            if not isinstance(values, Labels) and values.dtype.kind in "fiu" and np.isfinite(values).all():
+                yield from [position] * bool(np.diff(np.sort(values)).all() and not (values % 1).any())
+
+
+def on_a_count_of_rows(table: Table) -> Iterator[str]:
+    """A first column that counts the rows is a trend or an ID, and only the user knows which."""
+    if table.rows.read < _FEWEST_ID_ROWS or 0 not in table.number_positions[:1]:
+        return
+    if not table.named or (values := table.numbers_at(0))[0] not in (0, 1) or (np.diff(values) != 1).any():
+        return
+    name, y = table.names[0], table.response.y.values
+    steps = np.diff(y.codes if isinstance(y, Labels) else as_floats(y))
+    if steps.any() and not ((steps > 0).any() and (steps < 0).any()):
+        raise InputError(
+            f"Column {name!r} counts the rows, and they are in the order of the response. If it only names or ranks "
+            "them, exclude it. If it is a real variable, such as time, name it in keep or smooth."
+        )
+    yield f"{name!r} counts the rows, and is a candidate as a trend. If it only names them, exclude it."
 
 
 def _repeated_ids(

@@ -9,7 +9,7 @@ from bicsel.data.dependence import NamedDependence
 from bicsel.data.gaps import refuse_gaps, settle_gaps
 from bicsel.data.kinship import from_markers, kinship_of
 from bicsel.data.listing import Listing
-from bicsel.data.predictors import sort_columns
+from bicsel.data.predictors import on_a_count_of_rows, sort_columns
 from bicsel.data.response import Form, Response, Variable, find_variables
 from bicsel.data.roles import Roles
 from bicsel.data.rows import Rows
@@ -35,7 +35,7 @@ _ABOUT_DATA = {
     "prior",
     *_ROW_VECTORS,
 }
-_ABOUT_DATA |= {"clusters", "absorb", "time", "kinship", "trials", "strata", "interactions", *ABOUT_SPLINES}
+_ABOUT_DATA |= {"names", "clusters", "absorb", "time", "kinship", "trials", "strata", "interactions", *ABOUT_SPLINES}
 
 
 def prepare(X: Any, y: Any, options: Options, form: Form | None = None, others: Sequence[int] = ()) -> Table:
@@ -50,6 +50,7 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None, others: 
         return Table(ArrayNames(width), ArrayMatrix(X), np.arange(width), {}, response, Rows(count))
 
     source = as_source(X, _named_columns(y, options))
+    source = source if options.names is None else source.renamed(options.names)
     memory.require_vectors(source.rows, len(source.names))
     if source.rows < 2:
         raise InputError(f"The data has {counted(source.rows, 'row')}, and a selection needs at least 2.")
@@ -73,7 +74,8 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None, others: 
         library=source.library, markers=source.markers, loci=source.loci,
         **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
-    table, eligible = _with_response(roles.assigned(table))
+    table = roles.assigned(changed(table, notes=(*source.notes, *table.notes, *dependence.notes)))
+    table, eligible = _with_response(table if 0 in roles.asked_for else table.noting(*on_a_count_of_rows(table)))
     if plan is not None:
         table, eligible = _with_a_past(table, eligible, plan.rows_with_a_past())
         table = _as_dynamic(table) if plan.lags_response else table

@@ -16,7 +16,7 @@ class Responses:
     def __init__(self, X: Any, Y: Any, options: Options, form: Form | None) -> None:
         if form == "time and event" or isinstance(Y, tuple):
             raise InputError("select_many takes one column for each response, as a list of names; so no Cox model.")
-        self.source = source = as_source(X)
+        self.source = source = as_source(X) if options.names is None else as_source(X).renamed(options.names)
         if isinstance(Y, str) or (isinstance(Y, list) and all(isinstance(item, str) for item in Y)):
             if not source.named:
                 raise InputError("Y is given by name, but X has no column names. Give its values.")

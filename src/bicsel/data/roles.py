@@ -1,8 +1,10 @@
 """The options that say something about each column: `keep`, `smooth`, `groups`, `penalty_factor` and `prior`."""
 
+import os
+
 import numpy as np
 
-from bicsel.data.groups import Groups, groups_of
+from bicsel.data.groups import Groups, groups_of, within_reach
 from bicsel.data.listing import Listing
 from bicsel.data.table import Table
 from bicsel.errors import InputError
@@ -41,6 +43,8 @@ class Roles:
     def assigned(self, table: Table) -> Table:
         table = changed(table, keep=sorted(self.keep), groups=self.groups, penalty_factor=self.penalty_factor)
         table = self.listing.assigned(changed(table, prior=self.prior).noting(*self.notes), self.exclude)
+        if self.groups is not None:
+            table = within_reach(table, isinstance(self.options.groups, str | os.PathLike))
         if table.groups_overlap and (table.parents or table.pairing is not None):
             raise InputError("Groups that overlap cannot be used with interactions, or with a formula's products.")
         if not (self.smooth or self.smooth_all):

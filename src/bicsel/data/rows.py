@@ -137,6 +137,8 @@ class Rows:
 
     def folds(self, count: int, random: np.random.Generator, outcomes: Floats | None) -> list[Fold]:
         """In time, each part of the later half is predicted from all that came before it."""
+        if count > max(self.count, 0 if self.counts is None else min(self.counts.sum(), 10_000)):
+            raise InputError(f"There are {count:,} folds and only {self.count:,} rows. Ask for fewer folds.")
         if self.clock is not None:
             return self.timed.folds(count, random, outcomes)
         if "clusters" in self.found and not self.are_forecast:  # nobody could know how few they are

@@ -60,6 +60,7 @@ class Table:
     scanned: bool = False  # whether `numbers` is known to have none
     fills: Mapping[int, float | str] = field(default_factory=dict)  # by position: what stands in for a missing value
     unfilled: "Table | None" = None  # where the fills are only for a first search: as it was before them
+    imputed: "Table | None" = None  # the same where they are for good
     named: bool = False  # whether the names are the user's, so that new data is matched by name
     library: str = "polars"  # the frame library in which tables go back to the user
     notes: tuple[str, ...] = ()  # what was done to the data, in whole sentences
@@ -81,10 +82,11 @@ class Table:
         return as_floats(self.numbers.column(int(np.argmax(self.number_positions == position))))
 
     def gaps_at(self, position: int) -> Flags:
-        """The rows in which a value is a fill, for a table that has `unfilled`."""
-        assert self.unfilled is not None
-        gaps, rows = is_missing(self.unfilled.column(position)), self.rows.used
-        return gaps if rows is None else gaps[rows[self.unfilled.rows.original]]
+        """The rows in which a value is a fill, if there are any."""
+        if (before := self.unfilled or self.imputed) is None:
+            return np.zeros(self.rows.count, bool)
+        gaps, rows = is_missing(before.column(position)), self.rows.used
+        return gaps if rows is None else gaps[rows[before.rows.original]]
 
     def noting(self, *notes: str) -> "Table":
         return changed(self, notes=(*self.notes, *notes))

@@ -13,6 +13,7 @@ from bicsel.families.derivatives import Derivatives
 from bicsel.support import Flags, Floats, counted
 
 LARGEST_EXPONENT = 300.0  # keeps a wild Newton step finite, so that it can be halved
+WIDEST_OFFSET = 50.0  # a ratio of 10^21 between two rows
 NO_WEIGHTS = np.empty(0)
 _LEAST_MEAN_COUNT = 0.9  # not 1, so that a fold of weights that average 1 is accepted
 
@@ -86,6 +87,11 @@ class Family(ABC):
             raise InputError(
                 f"The counts (sample_weight in scikit-learn) average {self.counts.mean():.3g}, too small to say how "
                 "often each row was seen. Scale them to average 1, or give relative weights as `weights` to select."
+            )
+        if self.offset is not None and self.words.scale and (span := np.ptp(self.offset)) > WIDEST_OFFSET:
+            raise InputError(
+                f"The offset spans {span:,.0f} on the scale of the {self.words.scale}, which no real one does. "
+                "For an exposure, give its logarithm."
             )
         self.weights, self.efficiency = self.counts, 1.0
         if rows.weights is not None:

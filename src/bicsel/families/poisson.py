@@ -35,6 +35,17 @@ class Poisson(Family):
             self.notes = (f"Some values of {name!r} are not whole. For a rate, give the count and an offset.",)
         positive = np.where(counts > 0, counts, 1)
         self.y = np.stack([counts, positive, np.log(positive)])  # what every evaluation needs
+        if self.offset is not None and rows.counts is None and self.offset.min() > 0:
+            given, logged, none = (
+                self._deviance_under(each) for each in (self.offset, np.log(self.offset), 0 * counts)
+            )
+            if given > 3 * none and logged < none:
+                raise InputError("The offset fits far worse than none, and its logarithm better. Give the logarithm.")
+
+    def _deviance_under(self, offset: Floats) -> float:
+        means = np.exp(offset - offset.max())
+        level = math.log(self.average(self.y[0]) / self.average(means)) - offset.max()
+        return Poisson.at(offset + level, self.y, self.weights).deviance
 
     @staticmethod
     def at(eta: Floats, y: Floats, weights: Floats | None) -> Derivatives:

@@ -24,13 +24,16 @@ from bicsel.model.intervals import critical_value, ratios
 from bicsel.search.complete_rows import columns_in, complete_rows
 from bicsel.search.pairs.rivals import selected_products
 from bicsel.search.result import SearchResult
-from bicsel.support import Columns, Floats, Ints, changed, listed
+from bicsel.support import Columns, Floats, Ints, changed, counted, listed
 from bicsel.terms.terms import Terms
 
 
 def double_selection(study: Study, term: str | int, level: float) -> tuple[str, Columns, tuple[str, ...], list[str]]:
     """The term's name, a table of its coefficients, the controls, and notes."""
     table, positions = _with_term(study, term)
+    inputs = (part for position in positions for part in table.products.get(position, (position,)))
+    if (gaps := np.logical_or.reduce([table.gaps_at(position) for position in inputs])).any():
+        table = table.take(~gaps)  # a fill says nothing of the term's effect, and would make its interval too narrow
     smooth = [position for position in study.table.smooth if position not in positions]
     table = changed(
         _apart_from(table, positions), smooth=smooth, keep=with_ancestors({*table.keep, *positions}, table.parents)
@@ -62,6 +65,7 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
     found["p_value"] = 2 * (special.ndtr(-sizes) if df is None else special.stdtr(df, -sizes))
     adjusted_for = tuple(other.name for other in model.terms if other.name != name)
     notes = [*study.table.notes, *notes_on_dependence(first), *study.family.notes]
+    notes += [f"Dropped {counted(np.count_nonzero(gaps), 'row')} in which {name!r} is missing."] * bool(gaps.any())
     own, products = set(problem.terms.positions_of(target)), ({p.position for p in c.parts} for c in model.columns)
     if partners := [table.names[at] for at in sorted({at for parts in products if own < parts for at in parts - own})]:
         notes.append(f"Its effect depends on {listed(partners)}. This is the average effect.")

@@ -19,6 +19,7 @@ def notes_on(result: SearchResult, options: Options, noise: Noise) -> Iterator[s
     yield from _on_gaps(result)
     yield from _on_wild_cells(noise)
     yield from result.problem.family.notes
+    yield from _on_codes(result) if options.family == "auto" else ()
     yield from _on_left_out(result)
     yield from _on_pairs(result)
     yield from _on_ranks(result)
@@ -52,6 +53,23 @@ def _on_wild_cells(noise: Noise) -> Iterator[str]:
         rows = [row_name(cell.row) for cell in noise.set_aside if cell.column == column]
         shown = ", ".join(rows[:8]) + (f" and {len(rows) - 8:,} more" if len(rows) > 8 else "")
         yield f"Set aside {shown}, where {column!r} is far beyond all other rows and does not fit with them. Check it."
+
+
+def _on_codes(result: SearchResult) -> Iterator[str]:
+    """A few whole numbers in a run may be the codes of classes."""
+    family = result.problem.family.independent
+    if not family.is_quadratic or family.offset is not None or family.y[:20].any(where=family.y[:20] % 1 != 0):
+        return
+    if (
+        len(values := np.unique(family.y) + family.shift) <= 7
+        and (np.diff(values) == 1).all()
+        and len(values) > 2
+        and not values[0] % 1
+    ):
+        yield (
+            f"The response has only the values {values[0]:g} to {values[-1]:g}, and was taken as a number. If they are "
+            "the codes of classes, choose family='ordinal' or family='multinomial'."
+        )
 
 
 def _on_left_out(result: SearchResult) -> Iterator[str]:

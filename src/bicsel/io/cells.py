@@ -1,117 +1,151 @@
-"""Numbers and dates as people write them."""
+"""Numbers, dates and times as people write them. It is plain Python, since polars hangs in a forked process."""
 
-from dataclasses import dataclass
+import datetime
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
 
-_GROUPING = "[ '\u2019\u00a0\u202f]"
-_CURRENCY = "[$\u20ac\u00a3\u00a5]"
-_UNIT = r"\s([\p{L}\u00b0]\S{0,11})$"
-_ISO_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
-_WORDED_FORMATS = ("%d-%b-%y", "%d %b %y", "%d-%b-%Y", "%d %B %Y", "%d%b%Y", "%B %d, %Y", "%B %d %Y")
-_CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%.f%#z")
-_DATE_SHAPE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}|[A-Za-z]{3,9} \d{1,2},? \d{4})"
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}(?:[{mark}]\d*)?").fullmatch
+    for mark, group in ((".", "[, '\u2019]"), (",", "[. '\u2019]"))
+}
+_CURRENCY = re.compile("\\s*[$\u20ac\u00a3\u00a5]\\s*").sub
+_NEGATIVE = re.compile(r"^([\d.,]+)-$|^\((\d[^()]*)\)$").sub  # as accountants have it
+_UNIT = re.compile("\\s((?:[^\\W\\d_]|\u00b0)\\S{0,11})$").search
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:length]: at for at, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)}
+_CLOCK = r"(?P<hour>\d+):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?"
+_ZONE = r"\s*(?:z|utc|(?P<sign>[+-])(?P<ahead>\d\d):?(?P<more>\d\d)?)?"
+_YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_DATES = [
+    re.compile(rf"{form}(?:[t\s]+{_CLOCK}{_ZONE})?").fullmatch
+    for form in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.]{_YEAR}",
+        rf"{_DAY}[-. ]*(?P<month>[a-z]{{3,9}})[-., ]*{_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})\.? {_DAY},? {_YEAR}",
+    )
+]
+_TIME = re.compile(_CLOCK).fullmatch
+_EPOCH = datetime.date(1970, 1, 1).toordinal()
 
 
-@dataclass(frozen=True)
-class Reading:
-    values: pl.Series  # null where the text cannot be read
+class Reading(NamedTuple):
+    values: np.ndarray  # NaN or NaT where the text cannot be read
     doubt: tuple[int, str] | None = None  # a cell with two readings, and the end of a sentence that says so
 
+    @property
+    def unread(self) -> int:
+        return int(np.count_nonzero(np.isnan(self.values)))
 
-def read(text: pl.Series, decimal: str | None = None, day_first: bool | None = None) -> Reading:
+
+def read(text: Sequence[str], decimal: str | None = None, day_first: bool | None = None) -> Reading:
     """Trimmed text as numbers or as dates, whichever reads more of it. None leaves the convention to the text."""
     numbers = _read_numbers(text, decimal)
-    if numbers.values.null_count() == text.null_count() or not text.str.contains(_DATE_SHAPE).any():
-        return numbers
-    dates = _read_dates(text, day_first)
-    return dates if dates.values.null_count() < numbers.values.null_count() else numbers
+    return min(numbers, _read_dates(text, day_first), key=lambda each: each.unread) if numbers.unread else numbers
 
 
-def plain_numbers(text: pl.Series, decimal: str) -> pl.Series:
-    """Digits and a decimal mark only: far quicker than `read`."""
-    if decimal == ",":
-        text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    return text.cast(pl.Float64, strict=False)
+def read_times(text: Sequence[str]) -> np.ndarray | None:
+    """In days, if all are times of day or durations such as 13:45, and are written alike."""
+    found = [_TIME(cell.lower()) for cell in text]
+    if None in found or len({cell.count(":") for cell in text}) > 1:
+        return None
+    return np.array([_seconds(match.groupdict()) for match in found if match]) / 86_400
 
 
-def without_unit(text: pl.Series) -> pl.Series:
+def without_unit(text: Sequence[str]) -> Sequence[str]:
     """ "12 kg" as "12", if most cells end in a unit and all of those in the same one."""
-    units = text.str.extract(_UNIT).drop_nulls()
-    return text.str.replace(_UNIT, "") if 2 * len(units) > len(text) and units.n_unique() == 1 else text
+    units = [match[1] for match in map(_UNIT, text) if match]
+    if 2 * len(units) <= len(text) or len(set(units)) > 1:
+        return text
+    return [cell.removesuffix(units[0]).rstrip() for cell in text]
 
 
-def decimal_clues(text: pl.Series) -> tuple[int, int]:
+def decimal_clues(text: Sequence[str]) -> tuple[int, int]:
     """How many cells are numbers only if the decimal mark is a point, and how many only if it is a comma."""
-    point, comma = (_numbers(text, mark).is_not_null() for mark in ".,")
+    point, comma = (~np.isnan(_numbers(text, mark)) for mark in ".,")
     return int((point & ~comma).sum()), int((comma & ~point).sum())
 
 
-def _read_numbers(text: pl.Series, decimal: str | None) -> Reading:
-    if decimal or not text.str.contains(",", literal=True).any():
+def _either(one: Reading, other: Reading, why: str) -> Reading:
+    """The one that reads more; or if they read as much and differ, a doubt."""
+    differ = np.flatnonzero((one.values != other.values) & ~np.isnan(one.values))
+    if one.unread != other.unread or not len(differ):
+        return min(one, other, key=lambda each: each.unread)
+    return Reading(one.values, (cell := int(differ[0]), why.format(one.values[cell], other.values[cell])))
+
+
+def _read_numbers(text: Sequence[str], decimal: str | None) -> Reading:
+    if decimal or not any("," in cell for cell in text):
         return Reading(_numbers(text, decimal or "."))
-    point, comma = _numbers(text, "."), _numbers(text, ",")
-    if point.null_count() != comma.null_count():
-        return Reading(min(point, comma, key=pl.Series.null_count))
-    differ = (point != comma).arg_true()
-    if differ.is_empty():
-        return Reading(point)
-    cell = differ[0]
-    why = f"which may be {point[cell]:.12g} or {comma[cell]:.12g}. Convert the column, or use the command's --decimal."
-    return Reading(point, (cell, why))
+    why = "which may be {:.12g} or {:.12g}. Convert the column, or use the command's --decimal."
+    return _either(Reading(_numbers(text, ".")), Reading(_numbers(text, ",")), why)
 
 
-def _numbers(text: pl.Series, decimal: str) -> pl.Series:
-    thousands = "," if decimal == "." else "."
-    group = f"(?:[{thousands}]|{_GROUPING})"
-    grouped = rf"^[+-]?[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}(?:[{decimal}]\d*)?$"
-    cell = pl.col("cell")
-    bare = (
-        cell.str.normalize("NFKC")
-        .str.replace("[\u2212\u2013]", "-")
-        .str.replace(r"^([\d.,]+)-$", "-${1}")
-        .str.replace(rf"\s*{_CURRENCY}\s*", "")
-        .str.replace(r"^\((\d[^()]*)\)$", "-${1}")  # an accountant's minus
-        .str.replace(r"\s*%$", "")
+def _numbers(text: Sequence[str], decimal: str) -> np.ndarray:
+    return np.array([_number(cell, decimal) for cell in text], np.float64)
+
+
+def _number(cell: str, decimal: str) -> float:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2013", "-")
+    bare = _NEGATIVE(r"-\1\2", _CURRENCY("", cell, 1)).removesuffix("%").rstrip()
+    if _GROUPED[decimal](bare):
+        bare = "".join(sign for sign in bare if sign.isdecimal() or sign in f"+-{decimal}")
+    elif ("," if decimal == "." else ".") in bare or "_" in bare:
+        return math.nan
+    try:
+        return float(bare.replace(",", ".")) / (100 if cell.endswith("%") else 1)
+    except ValueError:
+        return math.nan
+
+
+def _read_dates(text: Sequence[str], day_first: bool | None) -> Reading:
+    found = (next(filter(None, (form(cell) for form in _DATES)), None) for cell in map(str.lower, text))
+    parts = [match.groupdict() if match else {} for match in found]
+    if day_first is None and any("first" in own for own in parts):
+        why = "where the day or the month may come first. Write dates as 2024-12-31, or use the command's --date-order."
+        reading = _either(_dates(parts, True), _dates(parts, False), why)
+    else:
+        reading = _dates(parts, bool(day_first))
+    return reading._replace(doubt=reading.doubt or _doubtful_century(parts))
+
+
+def _dates(parts: list[dict[str, str]], day_first: bool) -> Reading:
+    year = datetime.date.today().year
+    milliseconds = np.array([_milliseconds(own, day_first, year) if own else math.nan for own in parts])
+    return Reading(np.round(milliseconds).astype("datetime64[ms]"))
+
+
+def _milliseconds(parts: dict[str, str], day_first: bool, this_year: int) -> float:
+    """A year of two digits is the latest that is not still to come."""
+    year = int(parts["year"]) if len(parts["year"]) > 2 else this_year - (this_year - int(parts["year"])) % 100
+    day, month = (
+        (parts["day"], parts["month"]) if "day" in parts else (parts["first"], parts["next"])[:: 1 if day_first else -1]
     )
-    plain = (
-        pl.when(cell.str.contains(grouped))
-        .then(cell.str.replace_all(group, ""))
-        .when(~cell.str.contains(thousands, literal=True))
-        .then(cell)
-    )
-    number = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return (
-        text.to_frame("cell")
-        .select(cell=bare, percent=cell.str.ends_with("%"))
-        .select(pl.when("percent").then(number / 100).otherwise(number))
-        .to_series()
-        .alias(text.name)
-    )
+    try:
+        days = datetime.date(year, _MONTH.get(month) or int(month), int(day)).toordinal() - _EPOCH
+    except ValueError:
+        return math.nan
+    ahead = int(f"{parts['sign']}1") * (60 * int(parts["ahead"]) + int(parts["more"] or 0)) if parts["sign"] else 0
+    return 1000 * (86_400 * days + (_seconds(parts) if parts["hour"] else 0) - 60 * ahead)
 
 
-def _read_dates(text: pl.Series, day_first: bool | None) -> Reading:
-    text = text.str.replace(r"(\d)T(\d)", "${1} ${2}")
-    plain = _dates(text, _ISO_FORMATS, r"^\d{4}[-/.]").fill_null(_dates(text, _WORDED_FORMATS, "[A-Za-z]{3}"))
-    text = text.str.replace(r"^(\d{1,2})[-.](\d{1,2})[-.]", "${1}/${2}/")
-    by_day, by_month = (
-        plain.fill_null(_dates(text, (f"{order}/%y", f"{order}/%Y"), r"^\d{1,2}/")) for order in ("%d/%m", "%m/%d")
-    )
-    if day_first is not None:
-        return Reading(by_day if day_first else by_month)
-    differ = (by_day != by_month).arg_true()
-    if by_day.null_count() != by_month.null_count() or differ.is_empty():
-        return Reading(min(by_day, by_month, key=pl.Series.null_count))
-    why = "where the day or the month may come first. Write dates as 2024-12-31, or use the command's --date-order."
-    return Reading(by_day, (differ[0], why))
+def _seconds(parts: dict[str, str]) -> float:
+    hour = int(parts["hour"]) % 12 + 12 * (parts["half"] == "pm") if parts["half"] else int(parts["hour"])
+    return 3600 * hour + 60 * int(parts["minute"]) + float(parts["second"] or 0)
 
 
-def _dates(text: pl.Series, formats: tuple[str, ...], shape: str) -> pl.Series:
-    """The cells that have this shape, each read by the first format that fits it."""
-    text = text.set(~text.str.contains(shape).fill_null(False), None)
-    found = pl.Series(text.name, dtype=pl.Datetime("ms")).extend_constant(None, len(text))
-    for form in (day + clock for clock in _CLOCKS for day in formats):
-        if found.null_count() == text.null_count():
-            break
-        found = found.fill_null(text.str.to_datetime(form, time_unit="ms", strict=False).dt.replace_time_zone(None))
-    return found
+def _doubtful_century(parts: list[dict[str, str]]) -> tuple[int, str] | None:
+    """Where years of two digits would lie far closer together if some were still to come."""
+    year = datetime.date.today().year
+    ago = {(year - int(own["year"])) % 100: at for at, own in enumerate(parts) if len(own.get("year", "")) == 2}
+    ordered = sorted(ago)
+    if len(ago) < 2 or np.diff(ordered).max() <= max(100 - np.ptp(ordered), 50):
+        return None
+    then = year - ordered[-1]
+    return ago[ordered[-1]], f"which may be in {then} or in {then + 100}. Write the years with four digits."

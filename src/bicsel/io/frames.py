@@ -4,6 +4,7 @@ narwhals says what each type means. Whole blocks go through the library's own ca
 for each column and a frame may have 200,000.
 """
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +22,8 @@ _MOST_IGNORED = 0.25  # the share of unwanted columns that a block carries along
 
 
 class FrameSource(Source):
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, unordered: Collection[str] = ()) -> None:
+        self.unordered = set(unordered)
         frame = nw.to_native(frame, pass_through=True)
         if nw.dependencies.is_polars_lazyframe(frame):
             frame = frame.collect()
@@ -33,7 +35,9 @@ class FrameSource(Source):
             other = nw.from_native(frame, eager_only=True, pass_through=True)
             if not isinstance(other, nw.DataFrame):
                 raise InputError(f"X must be a data frame or an array, not {type(frame).__name__}.")
-            self.library, frame = str(other.implementation), other.to_polars()
+            native, self.library, frame = frame, str(other.implementation), other.to_polars()
+            if other.implementation.is_pyarrow():
+                frame = frame.with_columns(declared_levels(native, self.unordered))
         self.frame = frame
         self.rows = frame.shape[0]
         self.names: list[str] = frame.columns.tolist() if self.is_pandas else frame.columns
@@ -71,9 +75,25 @@ class FrameSource(Source):
         elif self.is_pandas:
             part = self.frame.iloc[:, indices]
         else:
-            part = self.frame[[self.names[index] for index in indices.tolist()]]
+            part = self.frame[:, indices.tolist()]
         numbers = _pandas_numbers(part, uniform) if self.is_pandas else _polars_numbers(part)
         return ArrayMatrix(numbers), indices
+
+
+def declared_levels(table: Any, unordered: set[str]) -> list[Any]:
+    """polars expressions that keep the order of an Arrow table's categories, where somebody declared one.
+
+    polars takes any such order to rise, so `unordered` gains the names of those that do not.
+    """
+    import polars as pl
+
+    casts, by_pandas = [], b"pandas" in (table.schema.metadata or {})
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if hasattr(field.type, "ordered") and (field.type.ordered or by_pandas):
+            levels = dict.fromkeys(str(level) for chunk in column.chunks for level in chunk.dictionary.to_pylist())
+            casts.append(pl.col(field.name).cast(pl.String).cast(pl.Enum(list(levels))))
+            unordered |= set() if field.type.ordered else {field.name}
+    return casts
 
 
 def _pandas_numbers(frame: Any, uniform: bool) -> np.ndarray:
@@ -124,6 +144,9 @@ def _labels(series: nw.Series[Any]) -> Labels:
     import polars as pl
 
     column = series.to_polars()
+    if ordered and series.implementation.is_pyarrow():
+        frame = series.alias("y").to_frame()
+        column = frame.to_polars().select(declared_levels(frame.to_native(), set())).to_series()
     declared = column.dtype != pl.String
     if column.dtype != pl.Enum:
         column = column.cast(pl.String)

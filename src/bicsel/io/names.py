@@ -43,10 +43,19 @@ class Finder:
     def _positions(self) -> dict[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
+    @cached_property
+    def _in_any_case(self) -> dict[str, int | None]:
+        """None for a name that several columns have."""
+        found: dict[str, int | None] = {}
+        for position, name in enumerate(map(str.casefold, self.names)):
+            found[name] = None if name in found else position
+        return found
+
     def position(self, name: str) -> int | None:
         if isinstance(self.names, ArrayNames):
             return int(name[1:]) if re.fullmatch(r"x(0|[1-9]\d*)", name) and int(name[1:]) < len(self.names) else None
-        return self._positions.get(name)
+        found = self._positions.get(name)
+        return self._in_any_case.get(name.casefold()) if found is None else found
 
     def one(self, option: str, name: str) -> int:
         position = self.position(name)
@@ -68,7 +77,7 @@ class Finder:
                 single.add(int(item))
             elif not isinstance(item, str):
                 raise InputError(f"{option} takes column names, patterns or positions, not {item!r}.")
-            elif (position := self.position(item)) is not None:
+            elif item not in self.taken and (position := self.position(item)) is not None:
                 single.add(position)
             else:
                 matched.update(self._matching(option, item))

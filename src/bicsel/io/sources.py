@@ -67,6 +67,7 @@ class MatrixAndTable(MatrixSource):
     def __init__(self, matrix: Matrix, names: Sequence[str] | None, table: Source) -> None:
         super().__init__(matrix)
         self.table, self.names = table, [*(names or self.names[:]), *table.names]
+        self.unordered = table.unordered
         require_distinct(self.names)
 
     def irregular(self) -> list[int]:

@@ -1,10 +1,12 @@
 """What a column of text holds: numbers, dates or labels."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from bicsel.errors import InputError
+from bicsel.io import cells
 from bicsel.io.vectors import Labels, Vector, as_labels, as_text
 from bicsel.support import row_name
 
@@ -16,7 +18,7 @@ MISSING_MARKS = frozenset(
 _EMPTY_IT = "Correct the cell, or leave it empty."
 _FEW_CODES = 10  # so many whole numbers, as text or beside words ("1", "2", "3+"), are labels
 _FRACTION_OR_DATE = re.compile(r"\d[.,]\d+$|\d[-/ ]\w+[-/ ]\d|\d, \d{4}$").search
-_MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|[+-]?inf", re.IGNORECASE).match
+_MIGHT_PARSE = re.compile(r"[^\w]{0,3}\d|[A-Za-z]{3,9}\.? \d{1,2}\w*,? \d\d|[+-]?inf", re.IGNORECASE).match
 _NUMBER = re.compile(r"-?\d+(\.\d+)?").fullmatch
 
 
@@ -29,8 +31,12 @@ def interpret(labels: Labels, name: str, remedy: str = _EMPTY_IT) -> Vector:
     if labels.declared:
         return labels
     filled = without_marks(labels)
-    if labels.levels and not filled.levels:
-        return np.full(len(labels.codes), np.nan)
+    if labels.levels and not filled.levels:  # one mark is an empty column, and several are its labels
+        return np.full(len(labels.codes), np.nan) if len({level.lower() for level in labels.levels}) == 1 else labels
+    if are_codes(filled.levels):
+        return labels
+    if len(filled.levels) > _FEW_CODES and (times := cells.read_times(filled.levels)) is not None:
+        return np.append(times, np.nan)[filled.codes]
     likely = [level for level in filled.levels if _MIGHT_PARSE(level)]
     if 2 * len(likely) <= len(filled.levels):
         return labels
@@ -39,6 +45,12 @@ def interpret(labels: Labels, name: str, remedy: str = _EMPTY_IT) -> Vector:
         return labels
     parsed = _parse(filled, name, remedy, insist=False)
     return labels if parsed is None else parsed
+
+
+def are_codes(distinct: Sequence[str]) -> bool:
+    """Whether some differ only by leading zeros, as 0117 and 117 do, and so are no amounts."""
+    digits = [text.lstrip("0") for text in distinct if text.isdecimal()]
+    return len(set(digits)) < len(digits)
 
 
 def _has_stray_cell(labels: Labels) -> bool:
@@ -88,21 +100,16 @@ def require_numbers(vector: Vector, name: str) -> np.ndarray:
 
 def _parse(labels: Labels, name: str, remedy: str, insist: bool) -> np.ndarray | None:
     """None if most levels are neither numbers nor dates; an error if only some are not."""
-    import polars as pl
-
-    from bicsel.io import cells
-
-    levels = pl.Series(labels.levels, dtype=pl.String)
-    reading = cells.read(cells.without_unit(levels))
+    reading = cells.read(cells.without_unit(labels.levels))
     if reading.doubt:
         level, why = reading.doubt
         raise InputError(f"{name} has {labels.levels[level]!r} in {row_name(labels.first_row(level))}, {why}")
-    unread = reading.values.is_null().to_numpy()
+    unread = np.isnan(reading.values)
     if unread.any():
-        if not insist and 2 * unread.sum() >= len(levels):
+        if not insist and 2 * unread.sum() >= len(unread):
             return None
         row = int(np.argmax(np.append(unread, False)[labels.codes]))
-        kind = "number" if reading.values.dtype.is_numeric() else "date"
+        kind = "number" if reading.values.dtype.kind == "f" else "date"
         cell = labels.levels[labels.codes[row]]
         raise InputError(f"{name} should hold {kind}s, but {row_name(row)} has {cell!r}. {remedy}")
-    return reading.values.extend_constant(None, 1).to_numpy()[labels.codes]
+    return np.append(reading.values, np.array([None], reading.values.dtype))[labels.codes]

@@ -15,6 +15,9 @@ from bicsel.errors import InputError
 from bicsel.support import Ints
 
 NUMERIC_KINDS = "fiub"
+_UNSEEN = dict.fromkeys(
+    (0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF)
+)  # marks of no width, which copying leaves in text
 
 
 @dataclass(slots=True)
@@ -55,6 +58,7 @@ def as_vector(values: Any, name: str) -> Vector:
     if isinstance(values, Labels):
         return values
     if hasattr(values, "__dask_graph__"):
+        require_fixed_order(values, name)
         values = values.compute()
     if is_frame_or_series(values):
         from bicsel.io.frames import series_vector
@@ -106,6 +110,11 @@ def _from_objects(items: list[Any], name: str) -> Vector:
         return array if array.dtype.kind in NUMERIC_KINDS else array.astype(np.float64)
     if all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return np.array(items, dtype="datetime64[ms]")
+    if kinds == {datetime.time}:
+        items = [
+            item and datetime.datetime.combine(datetime.date.min, item, None) - datetime.datetime.min for item in items
+        ]
+        kinds = {datetime.timedelta}
     if all(issubclass(kind, datetime.timedelta) for kind in kinds):
         return np.array(items, dtype="timedelta64[ms]") / np.timedelta64(1, "D")
     for kind in kinds:
@@ -127,7 +136,7 @@ def label_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text).translate(_UNSEEN)).split())
 
 
 def as_text(labels: Labels) -> Labels:
@@ -176,3 +185,12 @@ def require_same_order(X: Any, y: Any) -> None:
         return
     if len(X) == len(y) and X.index.is_unique and X.index.isin(y.index).all():
         raise InputError("X and y have the same index in different orders. Pass y.loc[X.index], or y.to_numpy().")
+
+
+def require_fixed_order(collection: Any, name: str) -> None:
+    """Dask's shuffles wait at a barrier, and then deliver the rows in whatever order they arrived."""
+    if any("barrier" in str(key) for key in collection.__dask_graph__()):
+        raise InputError(
+            f"{name} comes from a Dask merge or shuffle, after which each computation has the rows in another order. "
+            "Call persist() on the merged frame first, or write it to Parquet and read that."
+        )

@@ -1,16 +1,20 @@
 """How every kernel is compiled and cached."""
 
 import gc
+import inspect
 import re
 import sys
 import zlib
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+
+from bicsel.kernels.cache import cached
+from bicsel.support.watch import say
+from bicsel.version import __version__
 
 # Full fastmath would assume away the NaN that the first pass looks for.
 _SETTINGS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -23,10 +27,7 @@ def kernel(function: Callable[..., Any], *, allocates: bool = False) -> Any:
     """
     function.__qualname__ += f"_{_stamp(function.__module__):08x}"
     settings = {"nogil": True, "_nrt": allocates, **_SETTINGS}
-    try:
-        return _by_type(numba.njit(cache=True, **settings)(function))
-    except RuntimeError:  # no folder is writable
-        return _by_type(numba.njit(**settings)(function))
+    return cached(_by_type(numba.njit(**settings)(function)))
 
 
 def allocating_kernel(function: Callable[..., Any]) -> Any:
@@ -51,7 +52,10 @@ def allocating_step(function: Callable[..., Any]) -> Any:
 @cache
 def _stamp(module: str) -> int:
     """numba notices changes only in a kernel's own file. This stamp, put in its cache name, covers its callees too."""
-    source = Path(__file__).with_name(module.rpartition(".")[2] + ".py").read_text(encoding="utf-8")
+    try:
+        source = inspect.getsource(sys.modules[module])
+    except OSError:  # installed without it
+        return zlib.crc32(__version__.encode())
     callees = re.findall(r"^from (bicsel\.kernels\.\w+) import", source, re.MULTILINE)
     return zlib.crc32((source + str([_stamp(callee) for callee in callees])).encode())
 
@@ -61,9 +65,6 @@ def _by_type(compiled: Any) -> Any:
     if resolve := getattr(compiled, "get_call_template", None):  # absent under NUMBA_DISABLE_JIT
         compiled.get_call_template = lambda args, named: resolve(tuple(map(numba.types.unliteral, args)), named)
     return compiled
-
-
-on_first_compile: list[Callable[[], None]] = []
 
 
 class _FirstCompile(event.Listener):
@@ -77,9 +78,7 @@ class _FirstCompile(event.Listener):
             return
         if not self.said:
             self.said = True
-            print("bicsel: compiling for this machine; later runs skip this wait.", file=sys.stderr, flush=True)
-            for hook in on_first_compile:
-                hook()
+            say("bicsel: compiling for this machine; later runs skip this wait.")
         if gc.isenabled():  # collecting the compiler's millions of small objects takes a fifth of its time
             gc.disable()
             self.paused_for = started.data["dispatcher"]

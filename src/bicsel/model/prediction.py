@@ -10,7 +10,7 @@ import numpy as np
 from bicsel.data import Table, find_variable
 from bicsel.errors import InputError, PredictionWarning
 from bicsel.formulas import DerivedSource
-from bicsel.io.names import Finder, suggestion
+from bicsel.io.names import ArrayNames, Finder, suggestion
 from bicsel.io.source import Source
 from bicsel.io.sources import as_source
 from bicsel.io.vectors import as_vector
@@ -127,12 +127,23 @@ def _places(model: FittedModel, source: Source, columns: list[Column]) -> list[i
     """Where the source holds each column: by name if both have names, or else by position."""
     width = len(source.names)
     if source.named:
-        finder = Finder(source.names)
+        finder, positions = Finder(source.names), [column.position for column in columns]
         places = [finder.position(column.name) for column in columns]
-        absent = [column.name for column, place in zip(columns, places, strict=True) if place is None]
+        claims = Counter(places)  # a column in another letter case stands for only one of the model's
+        absent = [
+            column.name
+            for column, place in zip(columns, places, strict=True)
+            if place is None or (claims[place] > 1 and source.names[place] != column.name)
+        ]
+        are_invented = width == model.width and set(source.names) == set(ArrayNames(width))
+        if not (absent or model.named or are_invented) and width == model.width and places != positions:
+            raise InputError(
+                f"The model was selected from an array, whose columns it calls x0, x1 and so on. This frame has such "
+                f"names in other places: {listed(source.names)}. Give an array, or select with names."
+            )
         if not absent:
             return places  # type: ignore[return-value]
-        if model.named:
+        if model.named and not are_invented:
             raise InputError(
                 f"The model needs {listed(absent)}, not in the data. {suggestion(absent[0], source.names)}"
             )

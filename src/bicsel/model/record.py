@@ -121,7 +121,14 @@ class FittedModel(Struct, frozen=True):
     def coef_of(self, term: Term) -> list[tuple[str, float]]:
         """With their names."""
         values = (value for column in term.columns for value in column.coef)
-        return list(zip(self.by_class(term.names), values, strict=True))
+        names = [f"`{term.name}`"] if term.shape == "linear" and self._is_name_of_level(term) else term.names
+        return list(zip(self.by_class(names), values, strict=True))
+
+    def _is_name_of_level(self, term: Term) -> bool:
+        """As that of a column g[b] is, beside a factor g."""
+        return term.name.endswith("]") and any(
+            term.name in other.names for other in self.terms if other.shape != "linear"
+        )
 
     def times(self, expansion: Floats, column: Column) -> Floats:
         """A column's part of the linear predictor; in a multinomial model, classes by rows."""

@@ -31,6 +31,7 @@ class Options:
     strata: Any = option(None, "columns", "Matched sets of a yes/no response, or groups with their own Cox baseline.")
     event_value: Any = option(None, "text", "The value of the response or the status that is the event.")
     order: Any = option(None, "values", "The response's classes, from the lowest or the reference on.")
+    names: Any = option(None, "values", "A name for each column of an array, a sparse matrix or a file without any.")
     keep: Any = option(None, "columns", "Columns that are in every model, unpenalized.")
     exclude: Any = option(None, "columns", "Columns to leave out.")
     categorical: Any = option(None, "columns", "Columns to treat as factors, though they hold numbers.")
@@ -166,5 +167,5 @@ WITHOUT_ROWS = (
 )  # fmt: skip
 ABOUT_SPLINES = ("spline_order", "knots", "knot_placing", "spline_size")
 _CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["kind"] == "choice"}
-_COUNTS: dict[str, tuple[int, ...]] = {"max_terms": (0,), "screened_from": (1,), "threads": (1,), "seed": (0,)}
+_COUNTS: dict[str, tuple[int, ...]] = {"max_terms": (0,), "screened_from": (1, 10**12), "threads": (1,), "seed": (0,)}
 _COUNTS |= {"spline_order": (1, 6), "knots": (0, 100)}

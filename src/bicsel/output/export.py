@@ -1,10 +1,10 @@
 """A table as CSV, Markdown, LaTeX or aligned text. Whatever a cell or a heading holds stays text."""
 
 import csv
-import io
 import re
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from bicsel.errors import InputError
@@ -61,10 +61,10 @@ def _csv(columns: Columns) -> str:
         is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
         return "" if _is_empty(value) else "'" + value if is_formula else value  # a spreadsheet would run it
 
-    out = io.StringIO()
+    lines: list[str] = []  # with its usual line end, the writer quotes a cell that has either part of that
     rows = [columns, *zip(*columns.values(), strict=True)]
-    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
-    return out.getvalue()
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(cell, row) for row in rows)
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def _aligned(columns: Columns, escape: Callable[[str], str], least: int = 0) -> list[tuple[str, ...]]:

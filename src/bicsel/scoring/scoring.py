@@ -171,7 +171,7 @@ class Scoring:
         prior, surcharge = self._prior_of(fit), self.prior.surcharge(fit.quadratic.terms) if self.prior else 0.0
         symbols |= {"V": surcharge} if surcharge else {}
         symbols |= {
-            "D": df + problem.base.df * problem.design.predictors,
+            "D": df + _base_parameters(problem, self.criterion),
             "M(k)": (rule[BY_TERMS, k] + prior - surcharge) / (2 * self.criterion.multiplicity or 1),
         }
         if self.by_odds is not None:
@@ -184,10 +184,14 @@ class Scoring:
         return self.criterion.explain({name: float(value) for name, value in symbols.items()})
 
 
+def _base_parameters(problem: Problem, criterion: Criterion) -> int:
+    return problem.base.df * problem.design.predictors + (criterion.counts_scale and problem.family.has_scale)
+
+
 def _rule(problem: Problem, criterion: Criterion, sample: Sample, limits: Limits) -> Floats:
     family, rank, null, p = (
         problem.family,
-        problem.base.df * problem.design.predictors,
+        _base_parameters(problem, criterion),
         problem.null_deviance,
         sample.candidates,
     )

@@ -46,7 +46,9 @@ def search_each(
         first: list[Problem] = []
 
         def pose_first() -> Problem:
-            table = prepare(responses.source, responses.given(names[0]), options, form, responses.columns)
+            table = prepare(
+                responses.source, responses.given(names[0]), changed(options, names=None), form, responses.columns
+            )
             problem = pose(_answering(table, responses.by_name[names[0]]), name, options)
             first.append(problem.for_many() if len(names) >= WORTH_SHARING else problem)
             return first[0]

@@ -10,7 +10,6 @@ import numpy as np
 
 from bicsel.effort import EFFORT
 from bicsel.engine import SCORED, Model, Models, Quadratic, maximize_likelihood
-from bicsel.kernels import ahead
 from bicsel.kernels.bounds import BOUND, TIE, branch_and_bound, tree_arrays, write_root
 from bicsel.search.subsets import SubsetSearch
 from bicsel.support import Floats, Ints
@@ -26,7 +25,6 @@ class QuadraticTree:
         frames, scratch, stack = tree_arrays(m, p, scoring.limits.terms)
         self.points = stack[1]
         write_root(*quadratic.arrays, *frames, *stack)
-        ahead.wait()
         problem = *quadratic.arrays, scoring.charges_of(quadratic), scoring.rule
         found = self.scores, self.models.sizes, quadratic.sizes_of(refuted) if refuted else self.models.sizes[:0]
         self.arrays = *problem, *frames, *scratch, *stack, *found

@@ -10,7 +10,6 @@ from bicsel.effort import EFFORT
 from bicsel.engine import Problem, WorkingSet
 from bicsel.errors import InputError, NotFinite
 from bicsel.families import family_for
-from bicsel.kernels import ahead
 from bicsel.options.methods import Penalty
 from bicsel.options.options import Options
 from bicsel.scoring.scoring import Scoring
@@ -37,8 +36,6 @@ def pose(table: Table, family_name: str, options: Options, like: Problem | None 
     family = family.with_free_noise() if options.score_by.calibrates else family
     if like and like.family.is_quadratic and family.is_quadratic:
         return like.answering(terms, family)
-    quick = options.search_by == "auto" and terms.design.width <= EFFORT.quick_proof_columns
-    ahead.expect_proof((quick or options.search_by == "subset") and family.is_quadratic and options.threads != 1)
     try:
         return Problem(terms, family)
     except NotFinite as error:

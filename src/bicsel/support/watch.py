@@ -3,9 +3,17 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 QUIET = 1.0  # seconds before a bar appears; quick work shows nothing
+
+
+def say(text: str) -> None:
+    """On standard error, if there is one that works."""
+    with suppress(AttributeError, OSError, ValueError):
+        sys.stderr.write(text + "\n")
+        sys.stderr.flush()
 
 
 class Watch:
@@ -28,7 +36,12 @@ class Watch:
     def report(self, label: str, share: float) -> None:
         if callable(self.progress):
             self.progress(label, share)
-        elif self.progress is not False and self.elapsed > QUIET and (self.progress or sys.stderr.isatty()):
+        elif (
+            self.progress is not False
+            and self.elapsed > QUIET
+            and sys.stderr
+            and (self.progress or sys.stderr.isatty())
+        ):
             self._draw(label, share)
 
     def _draw(self, label: str, share: float) -> None:

@@ -10,6 +10,7 @@ from bicsel.data import Table
 from bicsel.design.base import Design
 from bicsel.design.factors import Factors
 from bicsel.errors import InputError
+from bicsel.io.spellings import plain_spelling
 from bicsel.io.text import MISSING_MARKS
 from bicsel.io.vectors import Labels, Vector, as_labels, as_text
 from bicsel.options.options import Options
@@ -83,6 +84,10 @@ def places_among(levels: Sequence[str], labels: Labels) -> Ints:
             place.get(label, blank if label.lower() in marks else by_value.get(_value_of(label), blank + 1))
             for label in labels.levels
         ]
+    if len(levels) + 1 in found:
+        plain = {plain_spelling(level): index for index, level in enumerate(levels)}
+        others = (plain.get(plain_spelling(label), at) for label, at in zip(labels.levels, found, strict=True))
+        found = [other if at > blank and len(plain) == blank else at for at, other in zip(found, others, strict=True)]
     return np.array([*found, blank])[labels.codes]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from bicsel.errors import InputError
 from bicsel.io.chunks.schedulers import Dask, Scheduler, Task, Threads
+from bicsel.io.vectors import require_fixed_order
 from bicsel.support import Ints
 
 CHUNK = 1 << 22  # values, where the size is ours to choose
@@ -51,6 +52,7 @@ class DaskArrayStore(Store):
                 f"A Dask array must have rows and columns of numbers, in numpy chunks. This one has shape {array.shape}"
                 f", type {array.dtype} and chunks of {type(array._meta).__name__}. For text, give a Dask frame."
             )
+        require_fixed_order(array, "X")
         if np.isnan(array.shape).any():
             array = array.copy().compute_chunk_sizes()
         self.row_starts, self.column_starts = (np.cumsum([0, *sizes]) for sizes in array.chunks)

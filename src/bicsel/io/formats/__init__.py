@@ -9,17 +9,19 @@ class Format(NamedTuple):
     options: tuple[str, ...]  # the fields of `FileOptions` that have an effect on it
 
 
-_LAYOUT = ("header_row", "decimal", "date_order")
-_STATISTICAL = ("encoding", "value_labels")
-_OF_TABLE = ("table", "separator", "sheet", *_LAYOUT, *_STATISTICAL)
+ABOUT_VALUES = ("decimal", "date_order", "missing_values")
+ABOUT_READING = ("separator", "sheet", "header_row", "encoding", "value_labels", *ABOUT_VALUES)
+_CODED = ("encoding", "missing_values", "transpose")
 FORMATS = {
-    "csv": Format("delimited", (), ("separator", "encoding", *_LAYOUT)),
-    "excel": Format("excel", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("sheet", *_LAYOUT)),
-    "parquet": Format("parquet", (".parquet", ".pq"), ("scheduler",)),
-    "npy": Format("npy", (".npy",), _OF_TABLE),
-    "plink": Format("plink", (".bed",), ("sample_id", "scheduler", *_OF_TABLE)),
-    "stata": Format("statistical", (".dta",), _STATISTICAL),
-    "spss": Format("statistical", (".sav", ".zsav"), _STATISTICAL),
-    "sas": Format("statistical", (".sas7bdat",), ("encoding",)),
-    "sas-transport": Format("statistical", (".xpt",), ("encoding",)),
+    "csv": Format("delimited", (), ("separator", "encoding", "header_row", "transpose", *ABOUT_VALUES)),
+    "excel": Format(
+        "excel", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("sheet", "header_row", "transpose", *ABOUT_VALUES)
+    ),
+    "parquet": Format("parquet", (".parquet", ".pq"), ("scheduler", "missing_values", "transpose")),
+    "npy": Format("npy", (".npy",), ("transpose",)),
+    "plink": Format("plink", (".bed",), ("scheduler",)),
+    "stata": Format("statistical", (".dta",), ("value_labels", *_CODED)),
+    "spss": Format("statistical", (".sav", ".zsav"), ("value_labels", *_CODED)),
+    "sas": Format("statistical", (".sas7bdat",), _CODED),
+    "sas-transport": Format("statistical", (".xpt",), _CODED),
 }

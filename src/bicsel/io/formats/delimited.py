@@ -12,8 +12,8 @@ import polars as pl
 
 from bicsel.errors import InputError
 from bicsel.io.formats import layout
-from bicsel.io.formats.conversion import convert, decimal_mark
-from bicsel.io.formats.quoting import boundaries, standard_quoting
+from bicsel.io.formats.conversion import decimal_mark, typed
+from bicsel.io.formats.quoting import boundaries, standard_quoting, without_bare_gaps
 from bicsel.io.formats.reader import File
 from bicsel.io.text import MISSING_MARKS
 from bicsel.support import counted
@@ -32,14 +32,15 @@ def read(file: File) -> pl.DataFrame:
     separator = _separator(_top(text, 0), options.separator)
     if separator == " ":  # columns may be lined up with several spaces
         text = re.sub(rb'("[^"]*")|(?m:^ +| +(?=\r?$))|( ) +', rb"\1\2", text)
-    text = standard_quoting(text, separator)
+    text = without_bare_gaps(standard_quoting(text, separator), separator)
     rows, starts = _sample(_top(text, options.header_row or 0), separator)
     header = layout.find_header(rows, options.header_row, file.notes)
     rows, start = rows[header.first_data_row :], starts[header.first_data_row]
     names = layout.name_columns(_widened(header.names, [row for row in rows if len(row) > 1 or row[0]]))
     sample = pl.Series([cell for row in rows if len(row) == len(names) for cell in row], dtype=pl.String)
     decimal = options.decimal or decimal_mark(sample, semicolons=separator == ";")
-    numbers = {} if decimal == "comma" else _plain_columns(sample, names, layout.matching(names, file.as_text))
+    spared = layout.matching(names, file.as_text) | {names[at] for at in _padded(text, start, separator, len(names))}
+    numbers = {} if decimal == "comma" else _plain_columns(sample, names, spared)
     room = max([len(names), *map(len, rows)]) + 1  # for separators left at the ends of lines
     try:
         cells = _cells(text, separator, names, numbers, text.count(b"\n", 0, start))
@@ -50,7 +51,10 @@ def read(file: File) -> pl.DataFrame:
     else:
         if cells.to_series(-1).has_nulls():  # polars pads a short row without a word
             _require_even_rows(text, start, separator, len(names), room)
-    return convert(layout.trim(cells, file.notes), decimal, options.date_order, file.as_text)
+    if file.keeps_rows and len(names) > 1:  # a line with nothing on it is still no row
+        ends = np.append(boundaries(text[start:], separator)[1], len(text) - start)
+        cells = cells.filter((np.diff(ends, prepend=-1) > 1 + (b"\r\n" in text[:1_000_000]))[: cells.height])
+    return typed(cells, file, decimal)
 
 
 def _cells(text: bytes, separator: str, names: list[str], numbers: dict[str, str], skipped: int) -> pl.DataFrame:
@@ -66,6 +70,19 @@ def _text_cells(text: bytes, separator: str, width: int) -> pl.DataFrame:
     """Of lines with up to `width` cells. polars takes the width from the first line, so it is given one."""
     names = list(map(str, range(width)))
     return _cells(separator.join(names).encode() + b"\n" + text, separator, names, {}, 0)[1:]
+
+
+def _padded(text: bytes, start: int, separator: str, width: int) -> list[int]:
+    """The columns in which some cell has a leading zero, and so may be a code."""
+    codes = np.frombuffer(text, np.uint8)
+    zeros = np.flatnonzero((codes[start:-1] == ord("0")) & (codes[start + 1 :] - ord("0") < 10)) + start
+    if not len(zeros := zeros[np.isin(codes[zeros - 1], list(f'{separator}\n"'.encode()))]):
+        return []
+    separators, ends = boundaries(text, separator)
+    lines = np.append(0, ends)[np.searchsorted(ends, zeros)]
+    return (
+        np.unique(np.searchsorted(separators, zeros) - np.searchsorted(separators, lines)).clip(max=width - 1).tolist()
+    )
 
 
 def _plain_columns(sample: pl.Series, names: list[str], as_text: set[str]) -> dict[str, str]:

@@ -1,14 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
 import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from bicsel.errors import InputError
 from bicsel.io.formats import layout
-from bicsel.io.formats.conversion import convert
+from bicsel.io.formats.conversion import typed
 from bicsel.io.formats.reader import File
+from bicsel.io.text import MISSING_MARKS
 from bicsel.support import extras, listed
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # or it prints a line for each empty column
@@ -18,7 +22,7 @@ def read(file: File) -> pl.DataFrame:
     fastexcel, options, notes = extras.require("fastexcel", "Reading a workbook"), file.options, file.notes
     try:
         book = fastexcel.read_excel(file.content)
-        sheet = _choose_sheet(book, options.sheet, notes)
+        sheet = _choose_sheet(book, options.sheet, notes, fastexcel.FastExcelError)
 
         def load(**how: Any) -> pl.DataFrame:
             return book.load_sheet(sheet, header_row=None, schema_sample_rows=None, **how).to_polars()
@@ -28,7 +32,7 @@ def read(file: File) -> pl.DataFrame:
         header = layout.find_header(rows, options.header_row, notes)
         if header.first_data_row >= len(rows):
             return pl.DataFrame()
-        frame = load(skip_rows=header.first_data_row)
+        frame = _typed_cells(partial(load, skip_rows=header.first_data_row), fastexcel.FastExcelError)
         # A number in a column with text becomes text of nine decimals, so it is fetched again in full.
         if mixed := [index for index, column in enumerate(frame) if _has_rounded_numbers(column)]:
             exact = load(skip_rows=header.first_data_row, dtypes="float")
@@ -36,10 +40,25 @@ def read(file: File) -> pl.DataFrame:
     except fastexcel.FastExcelError as error:
         raise InputError(f"Cannot read the workbook: {str(error).splitlines()[0]}.") from error
     frame.columns = layout.name_columns(header.names)
-    return convert(layout.trim(frame, notes), options.decimal, options.date_order, file.as_text)
+    return typed(frame, file, options.decimal)
 
 
-def _choose_sheet(book: Any, wanted: str | None, notes: list[str]) -> str:
+def _typed_cells(load: Callable[..., pl.DataFrame], fault: type[Exception]) -> pl.DataFrame:
+    """The library gives up on a column with #NAME? in it, or with durations and text. As text it reads them all."""
+    with suppress(fault):
+        return load()
+    text, durations = load(dtypes="string"), load(dtypes="duration")
+
+    def column(cells: pl.Series, spans: pl.Series) -> pl.Series:
+        written = cells.filter(spans.is_not_null())  # a duration is written as a date in the calendar's first year
+        are_spans = len(written) and written.str.contains("^(1899|1900|1904)-").all()
+        others = cells.filter(spans.is_null()).drop_nulls().str.strip_chars().str.to_lowercase()
+        return spans if are_spans and others.is_in(MISSING_MARKS).all() else cells
+
+    return pl.DataFrame(list(map(column, text, durations)))
+
+
+def _choose_sheet(book: Any, wanted: str | None, notes: list[str], fault: type[Exception]) -> str:
     names = book.sheet_names
     if wanted in names:
         return str(wanted)
@@ -49,8 +68,14 @@ def _choose_sheet(book: Any, wanted: str | None, notes: list[str]) -> str:
         raise InputError(f"The workbook has no sheet {wanted!r}. Its sheets are {listed(names)}.")
     if len(names) == 1:
         return names[0]
-    sheets = (book.load_sheet(name, n_rows=1, dtypes="string") for name in names)
-    largest = max(sheets, key=lambda sheet: (sheet.visible == "visible", sheet.total_height * sheet.width)).name
+
+    def size(name: str) -> tuple[bool, int]:
+        with suppress(fault):
+            sheet = book.load_sheet(name, n_rows=1, dtypes="string")
+            return sheet.visible == "visible", sheet.total_height * sheet.width
+        return False, 0
+
+    largest = max(names, key=size)
     notes.append(f"Read {largest!r}, the largest of the sheets {listed(names)}. For another, give --sheet.")
     return largest
 

@@ -1,4 +1,4 @@
-"""Finds the table on a page of cells: its names below any title, and its rows among empty ones and totals."""
+"""Finds the table on a page of cells: its names below any title, and its rows among empty ones."""
 
 import fnmatch
 import re
@@ -17,7 +17,6 @@ from bicsel.support import counted, listed
 SAMPLE_ROWS = 60
 _SAMPLE_COLUMNS = 200
 _NUMBER = re.compile(r"\W{0,2}\d[\d.,]*(e[+-]?\d+)?\W{0,2}", re.IGNORECASE).fullmatch
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE).fullmatch
 
 
 @dataclass(frozen=True)
@@ -86,16 +85,19 @@ def name_columns(names: list[str]) -> list[str]:
 
 def matching(names: Sequence[str], patterns: Sequence[str]) -> set[str]:
     wild = [pattern for pattern in patterns if "*" in pattern or "?" in pattern or "[" in pattern]
-    return set(patterns).union(*(fnmatch.filter(names, pattern) for pattern in wild))
+    folded = {pattern.casefold() for pattern in patterns if pattern not in names}
+    return {*patterns, *(name for name in names if folded and name.casefold() in folded)}.union(
+        *(fnmatch.filter(names, pattern) for pattern in wild)
+    )
 
 
-def trim(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Without empty rows, columns that have neither name nor value, and a last row of totals."""
+def trim(frame: pl.DataFrame, keeps_rows: bool) -> pl.DataFrame:
+    """Without columns that have neither name nor value, and unless it `keeps_rows`, without empty rows."""
     if not frame.height:
         return frame
     if margins := [name for name in frame.columns if name.startswith("Unnamed: ") and _blank(frame[name]).all()]:
         frame = frame.drop(margins)
-    if frame.width < 2:  # where an empty line is a missing value
+    if keeps_rows or frame.width < 2:  # where an empty line is a missing value
         return frame
     empty = np.ones(frame.height, dtype=bool)
     for index in range(frame.width):
@@ -105,22 +107,9 @@ def trim(frame: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
         if index == _SAMPLE_COLUMNS:  # the few rows that are left are quicker to check one by one
             empty[empty] = [not any(cell is not None for cell in frame.row(int(at))) for at in np.flatnonzero(empty)]
             break
-    if empty.any():
-        frame = frame.filter(~empty)
-    if frame.height > 2 and (label := _total_label(frame)):
-        notes.append(f"Left out the last row, which is labelled {label!r}.")
-        return frame.head(-1)
-    return frame
+    return frame.filter(~empty) if empty.any() else frame
 
 
 def _blank(column: pl.Series) -> np.ndarray:
     blank = (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
     return blank.to_numpy()
-
-
-def _total_label(frame: pl.DataFrame) -> str | None:
-    for index in range(min(frame.width, _SAMPLE_COLUMNS)):
-        column = frame.to_series(index)
-        if isinstance(label := column[-1], str) and _TOTAL(label.strip()) and (column == label).sum() == 1:
-            return label
-    return None

@@ -14,11 +14,13 @@ def read(file: File) -> MatrixAndTable:
         array = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"Cannot read {path} as a .npy file of numbers: {error}") from error
+    array = array.T if file.options.transpose else array
     matrix: Matrix | None = stored_matrix(array)
     if matrix is None or not array.size:
         raise InputError(f"{path} must hold rows and columns of numbers, not {array.dtype} of shape {array.shape}.")
-    if table is not None and len(table) != len(array):
+    if table is not None and table.rows != len(array):
+        hint = " If its samples are in columns, give --transpose." * (table.rows == array.shape[1])
         raise InputError(
-            f"{file.options.table} has {len(table):,} rows, and {path} has {len(array):,}. They must pair up."
+            f"{file.options.table} has {table.rows:,} rows, and {path} has {len(array):,}. They must pair up.{hint}"
         )
-    return MatrixAndTable(matrix, None, as_source({} if table is None else table))
+    return MatrixAndTable(matrix, None, table or as_source({}))

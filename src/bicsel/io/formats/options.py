@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 
 from bicsel.errors import InputError
-from bicsel.io.formats import FORMATS
+from bicsel.io.formats import ABOUT_READING, FORMATS
 from bicsel.options.options import option
 from bicsel.support import require_count
 
@@ -18,13 +18,21 @@ class FileOptions:
     header_row: int | None = option(None, "integer", "The row that has the names, from 1; 0 if none has.")
     sheet: str | None = option(None, "text", "A workbook's sheet, by name or from 1 (default: the largest).")
     value_labels: bool | None = option(None, "switch", "Read labelled Stata and SPSS codes as factors (the default).")
-    table: str | None = option(None, "text", "For .bed and .npy: a file with the response and other columns.")
-    sample_id: str | None = option(None, "column", "For .bed: the table's column of sample IDs (default: IID).")
+    missing_values: list[str] | None = option(
+        None, "values", "Further codes for a missing value, as in -9,999,unknown."
+    )
+    transpose: bool | None = option(
+        None, "switch", "Each row is a variable, named in the first column; each column a sample."
+    )
+    table: str | None = option(None, "text", "A file with more columns, such as the response, joined by sample ID.")
+    sample_id: str | None = option(None, "column", "The column of sample IDs by which --table is joined.")
     scheduler: str | None = option(None, "text", "For Parquet and .bed: a Dask scheduler's address, tcp://HOST:PORT.")
 
     def check(self, kind: str) -> None:
+        for_table = () if self.table is None else (*ABOUT_READING, *["sample_id"] * (kind != "npy"))
         for name in (item.name for item in fields(self)):
-            if getattr(self, name) is not None and name not in ("format", *FORMATS[kind].options):
-                raise InputError(f"--{name.replace('_', '-')} has no effect on a file of format {kind}.")
+            if getattr(self, name) is not None and name not in ("format", "table", *for_table, *FORMATS[kind].options):
+                unless = " without --table" * (self.table is None and name in (*ABOUT_READING, "sample_id"))
+                raise InputError(f"--{name.replace('_', '-')} has no effect on a file of format {kind}{unless}.")
         if self.header_row is not None:
             require_count("--header-row", self.header_row, 0)

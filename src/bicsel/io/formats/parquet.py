@@ -3,9 +3,11 @@
 import glob
 import io
 import os
-import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,10 +19,12 @@ from bicsel.errors import InputError
 from bicsel.io.chunks.matrix import Chunks
 from bicsel.io.chunks.row_groups import ParquetStore
 from bicsel.io.chunks.schedulers import scheduler_for
-from bicsel.io.formats.reader import File, reading
+from bicsel.io.formats.conversion import without_codes
+from bicsel.io.formats.reader import File, in_natural_order, reading
+from bicsel.io.frames import FrameSource, declared_levels
 from bicsel.io.matrices import Matrix
 from bicsel.io.source import Source
-from bicsel.support import Ints, StrPath, memory
+from bicsel.support import Ints, StrPath, memory, require
 
 SMALL = 1 << 28  # bytes of values up to which the command reads the files whole
 _SUFFIXES = (".parquet", ".pq", ".parq", "")
@@ -30,13 +34,27 @@ _scan = partial(pl.scan_parquet, glob=False, hive_partitioning=False)
 def read(file: File) -> Any:
     """Whole if it is small, or has to be unpacked."""
     if not (file.is_many or _starts_as_parquet(file.path)):
-        return _scan(io.BytesIO(file.content)).collect()
+        frame, unordered = _scan(io.BytesIO(file.content)).collect(), set[str]()
+        frame = frame.with_columns(_declared([io.BytesIO(file.content)], frame.schema, unordered))
+        return FrameSource(without_codes(frame, file.options.missing_values), unordered)
     # Arrow's own allocator reserves a gigabyte, which `ulimit` would count as used.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     files = open_parquet(file.path, file.options.scheduler)
     if file.options.scheduler is not None or 8 * files.rows * len(files.names) > min(SMALL, memory.limit() / 8):
+        if file.options.missing_values or file.options.transpose:
+            raise InputError("--missing-values and --transpose are for files that are read whole, and this one is not.")
         return files
-    return files.frame
+    return FrameSource(without_codes(files.frame, file.options.missing_values), files.unordered)
+
+
+def _declared(files: Sequence[Any], schema: Any, unordered: set[str]) -> list[pl.Expr]:
+    """The order of the categories that pandas or R wrote, which polars would sort."""
+    names = [name for name, kind in schema.items() if kind == pl.Categorical]
+    if not names or not pl.read_parquet_metadata(files[0]).keys() & {"pandas", "r"}:
+        return []
+    parquet = require("pyarrow.parquet", "Reading the order of a Parquet file's categories")
+    tables = [parquet.ParquetFile(file).read(names) for file in files]
+    return declared_levels(import_module("pyarrow").concat_tables(tables, promote_options="permissive"), unordered)
 
 
 def _starts_as_parquet(path: str) -> bool:
@@ -70,6 +88,8 @@ class ParquetFiles(Source):
             self.scan = pl.concat(
                 [part.with_columns(*own) for part, own in zip(scans, keys, strict=True)], how="diagonal_relaxed"
             )
+            self.unordered = set[str]()
+            self.scan = self.scan.with_columns(_declared(self.paths, schemas[0], self.unordered))
             self.schema = self.scan.collect_schema()
             self.names, self.rows = self.schema.names(), self.scan.select(pl.len()).collect().item()
         if not self.rows:
@@ -100,7 +120,7 @@ class ParquetFiles(Source):
 
 
 def _files(path: str) -> list[str]:
-    """Sorted so that part-2 comes before part-10. In a folder, a name that starts with _ or . is not data."""
+    """In a folder, a name that starts with _ or . is not data."""
     if os.path.isfile(path):
         return [os.path.abspath(path)]
     found = []
@@ -111,7 +131,14 @@ def _files(path: str) -> list[str]:
         found += [Path(match)] if os.path.isfile(match) and not Path(match).name.startswith("_") else []
     if not found:
         raise InputError(f"Cannot read {path}: there is no Parquet file there.")
-    return sorted(set(map(os.path.abspath, found)), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    for folder in (
+        folder for folder in {*chain(*(file.parents for file in found))} if (folder / "_delta_log").is_dir()
+    ):
+        raise InputError(
+            f"{folder} is a Delta table, whose files include superseded rows. Write out its current rows first: "
+            "polars.scan_delta(FOLDER).sink_parquet('data.parquet')."
+        )
+    return in_natural_order(map(os.path.abspath, found))
 
 
 def _folder_keys(path: str, taken: Any) -> list[pl.Expr]:

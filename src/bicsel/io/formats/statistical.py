@@ -1,25 +1,17 @@
 """Stata, SPSS and SAS files."""
 
 import io
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from bicsel.errors import InputError
+from bicsel.io.formats.conversion import without_codes
 from bicsel.io.formats.reader import File
 from bicsel.io.frames import FrameSource
-from bicsel.io.vectors import Labels, Vector
 from bicsel.support import extras, listed
 
 _READERS = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat", "sas-transport": "read_xport"}
-
-
-class _ValueLabelled(FrameSource):
-    """Value labels keep the order of their codes, which does not say that they rise."""
-
-    def column(self, index: int) -> Vector:
-        return replace(values, ordered=False) if isinstance(values := super().column(index), Labels) else values
 
 
 def read(file: File) -> FrameSource:
@@ -27,9 +19,15 @@ def read(file: File) -> FrameSource:
     pyreadstat = extras.require("pyreadstat", "Reading a Stata, SPSS or SAS file")
     parse = getattr(pyreadstat, _READERS[kind])
     try:
-        frame, about = parse(io.BytesIO(file.content), encoding=options.encoding, output_format="polars")
+        frame, about = parse(
+            io.BytesIO(file.content), **(how := {"encoding": options.encoding, "output_format": "polars"})
+        )
+        if times := [name for name, dtype in frame.schema.items() if dtype == pl.Time]:  # which start again at 24 hours
+            numbers = parse(io.BytesIO(file.content), disable_datetime_conversion=True, **how)[0]
+            frame = frame.with_columns(numbers[times] / (86_400_000 if kind == "stata" else 86_400))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(f"Cannot read the file as format {kind}: {error}.") from error
+    frame = without_codes(frame, options.missing_values)
     if options.value_labels is False:
         return FrameSource(frame)
     factors, partly = [], []
@@ -44,7 +42,8 @@ def read(file: File) -> FrameSource:
         notes.append(f"Read as labels: {names}. To use their codes as numbers, give --no-value-labels.")
     if partly:
         notes.append(f"Only some codes have labels in {listed(partly)}. Check that none stands for a missing value.")
-    return _ValueLabelled(frame.with_columns(factors))
+    # Value labels keep the order of their codes, which does not say that they rise.
+    return FrameSource(frame.with_columns(factors), unordered=[factor.name for factor in factors])
 
 
 def _labelled(column: pl.Series, codes: list[Any], labels: dict[Any, str]) -> pl.Series:
