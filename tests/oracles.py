@@ -74,6 +74,7 @@ def criterion_score(name, deviance, d, k, *, n, p, base_rank=1, null=None, gauss
         if name in ("marginal-bic", "ebic"):
             return fit + d * math.log(n) + 2 * log_models(p, k)
         if name == "aicc":
+            size = size + gaussian  # the variance is a parameter too (Hurvich and Tsai 1989)
             return np.where(size < n - 1, fit + 2 * size + 2 * size * (size + 1) / (n - size - 1), np.inf)
         if name == "gcv":
             return np.where(size < n, deviance / (n * (1 - size / n) ** 2), np.inf)

@@ -65,6 +65,7 @@ def test_no_code_outside_the_families_asks_which_one_it_has():
         f"{file.name}: {ast.unparse(node)}"
         for file in SOURCE.rglob("*.py")
         if file.parent.name not in ("families", "criteria")  # the criteria come before them, and have a gamma too
+        and file.name != "methods.py"  # and so has MCP
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
         if isinstance(node, ast.expr) and any(map(names_a_family, ast.walk(node))) and is_a_question(node)
     ]

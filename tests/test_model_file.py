@@ -43,7 +43,7 @@ def test_what_version_1_pickled_still_predicts():
     estimator, cox, X = stored["estimator"], stored["cox"], np.array(stored["X"])
     assert (estimator.method, estimator.criterion) == (bicsel.SCAD(a=3), bicsel.EBIC(0.5))
     assert np.array([estimator.predict(X), cox.predict(X)]) == pytest.approx(np.array(stored["predictions"]), rel=1e-10)
-    assert "lambda" in estimator.selection_.summary()
+    assert "lambda" in estimator.selection_.summary(details=True)
 
 
 def test_a_saved_or_pickled_result_has_no_rows(tmp_path):

@@ -112,7 +112,7 @@ def test_survival_steps_at_each_event():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: predict(model(DOSE), {"Dose": [1]}), "needs 'dose'.*Did you mean 'Dose'"),
+        (lambda: predict(model(DOSE), {"dos": [1]}), "needs 'dose'.*Did you mean 'dos'"),
         (lambda: predict(model(DOSE), {"dose": ["1", "high"]}), "row 2 has 'high'"),
         (lambda: predict(model(DOSE), {"dose": [1, np.inf]}), "infinite in row 2"),
         (lambda: predict(model(DOSE), {"dose": ["2024-01-01"]}), "holds dates"),

@@ -61,7 +61,7 @@ def test_names_stay_text(command, trial):
     [
         (("select", "absent.csv", "--response", "y"), "Cannot read absent.csv"),
         (("select", "trial.csv"), "--response --formula is required"),
-        (("select", "trial.csv", "--response", "Dose"), "Did you mean 'dose'"),
+        (("select", "trial.csv", "--response", "doze"), "Did you mean 'dose'"),
         (("select", "trial.csv", "--response", "site", "--family", "binomial"), "has 3 values"),
         ((*PLAIN, "--kep", "age"), "Did you mean --keep"),
         ((*PLAIN, "--method", "laso"), "Did you mean 'lasso'"),

@@ -18,7 +18,7 @@ def draw(n=80, p=20, family="gaussian", seed=0):
 
 def score_from_summary(text):
     """The printed formula evaluated on the printed parts, and the printed score."""
-    formula, printed, listing = re.search(r"Criterion +\S+ = ([^\n]*) = (\S+)\n(.*?)\nSearch", text, re.DOTALL).groups()
+    formula, printed, listing = re.search(r"Criterion +\S+ = ([^\n]*) = (\S+)\n(.*?)\nMethod", text, re.DOTALL).groups()
     parts = re.findall(r"(\w+) = ([^,\s]+)", listing.replace("M(k)", "M"))
     expression = re.sub(r"(?<=[\w)]) (?=[\w(])", " * ", formula.replace("M(k)", "M").replace("^", "**"))
     return eval(expression, {"log": math.log} | {name: float(value) for name, value in parts}), float(printed)
@@ -31,7 +31,7 @@ def test_the_score_can_be_recomputed_from_the_summary(criterion, family):
     extras = {"weights": rng.uniform(0.2, 2, 150), "keep": [5], "groups": np.arange(20) // 2}
     for options in ({}, extras, {"method": "lasso"}, {"max_terms": 0}):
         selection = bicsel.select(X, y, family=family, criterion=criterion, **options)
-        assert score_from_summary(selection.summary()) == pytest.approx((selection.score,) * 2, abs=1e-5)
+        assert score_from_summary(selection.summary(details=True)) == pytest.approx((selection.score,) * 2, abs=1e-5)
 
 
 @pytest.mark.parametrize("method", ["auto", "lasso", "scad"])

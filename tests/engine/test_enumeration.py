@@ -166,7 +166,7 @@ def check_case(seed):
     if everything.is_ambiguous:
         del options["keep"]
         everything = Enumeration(X, y, **options)
-    if options["criterion"] == "aicc" and everything.base_rank >= everything.rows - 1:
+    if options["criterion"] == "aicc" and everything.base_rank >= everything.rows - 2:
         return  # no model has a score
     for handicap in (nullcontext, internals.no_local_search):
         with handicap():

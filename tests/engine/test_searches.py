@@ -114,7 +114,7 @@ def test_the_gap_at_the_time_limit_covers_the_best_score():
     assert (patient.proven, patient.gap) == (True, None)
     assert not hurried.proven
     assert hurried.score - hurried.gap <= patient.score <= hurried.score + 1e-9
-    assert "time limit" in hurried.summary()
+    assert "ran out of time" in hurried.summary()
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])

@@ -43,7 +43,7 @@ def test_costs_and_stand_ins_match_refits(p):
 
 def test_the_summary_names_a_close_stand_in_and_keeps_quiet_without_one():
     X, y = problem(10)
-    assert " in place of " in bicsel.select(X, y).summary()
+    assert "x9 is one of 2 that the data can hardly tell apart, with x0" in bicsel.select(X, y).summary()
     assert "Near tie" not in bicsel.select(X[:, :3], y).summary()
 
 

@@ -1,5 +1,6 @@
 """The report in a real browser."""
 
+import re
 import shutil
 
 import numpy as np
@@ -68,7 +69,8 @@ def test_the_page_is_readable_and_offline(browser, case, clinic, shared_data, tm
     assert page.locator("svg").count() >= 3
     assert "selected for" in page.inner_text("h1")
     assert all(term in page.text_content("main") for term in selection.terms)
-    assert selection.record.formula in page.inner_text(".methods")
+    assert selection.record.formula in page.text_content("main")
+    assert not re.search(r"[=^_]| [a-z] [-+]", page.inner_text(".methods").replace(selection.record.model.response, ""))
     assert bicsel.__version__ in page.inner_text(".methods")
     page.close()
 

@@ -172,10 +172,10 @@ def test_ids_are_left_out_with_a_note(table):
     assert "patient_id" in numbers(table({**ids, "a": A}, keep="patient_id"))
 
 
-@pytest.mark.parametrize(("name", "used"), [("Employee", False), ("week", True), ("x", True)])
-def test_a_first_column_that_counts_rows(name, used):
+@pytest.mark.parametrize("name", ["Employee", "week", "x"])
+def test_a_first_column_that_counts_rows_may_be_time_and_stays(name):
     result = internals.table(pl.DataFrame({name: np.arange(1, N + 1), "a": A}), Y)
-    assert (name in numbers(result)) == used
+    assert name in numbers(result)
 
 
 def test_limit_on_levels():

@@ -30,7 +30,7 @@ def test_the_summary_and_the_tables_have_the_pairs(trial, selection):
     assert set(selection.terms) == {"v1", "v2", "v3", "age", "arm", "v1:v2", "age:arm"}
     peer = smf.ols("y ~ v1*v2 + v3 + age*arm", trial).fit()
     assert selection.coef["age:arm[sham]"] == pytest.approx(peer.params["age:arm[T.sham]"])
-    assert f"{peer.params['arm[T.sham]']:.6g}" in selection.summary()
+    assert f"{peer.params['arm[T.sham]']:.4g}" in selection.summary()
     assert selection.residuals() == pytest.approx(peer.resid)
     chances = selection.inclusion().set_index("term").probability
     assert chances[selection.terms].min() > 0.99 and chances.drop(selection.terms).max() < 0.5

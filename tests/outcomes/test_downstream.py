@@ -176,7 +176,7 @@ def test_seven_tissues_go_from_file_to_report(tmp_path, capsys):
     file, model, report = (str(tmp_path / name) for name in ("genes.csv", "model.json", "report.html"))
     table.to_csv(file, index=False)
     assert main(["select", file, "--response", "y", "--save", model, "--report", report]) == 0
-    assert "Family multinomial (7 classes" in capsys.readouterr().out
+    assert "Multinomial logistic regression on 189 rows (7 classes" in capsys.readouterr().out
     assert "multinomial logistic regression" in Path(report).read_text()
     assert main(["predict", model, file]) == 0
     predicted = pd.read_csv(io.StringIO(capsys.readouterr().out))

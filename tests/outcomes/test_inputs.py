@@ -54,7 +54,7 @@ def test_value_labels_of_a_stata_file_are_not_taken_for_an_order(table, tmp_path
 
     table[["x", "z"]].assign(grade=pd.Categorical(table.grade, GRADES)).to_stata(tmp_path / "a.dta", write_index=False)
     assert main(["select", str(tmp_path / "a.dta"), "--response", "grade"]) == 0
-    assert "Family multinomial (3 classes, each against 'none')" in capsys.readouterr().out
+    assert "(3 classes, each against 'none')" in capsys.readouterr().out
     assert main(["select", str(tmp_path / "a.dta"), "--response", "grade", "--family", "ordinal"]) == 0
     assert "'none' < 'mild' < 'severe'" in capsys.readouterr().out
 

@@ -139,7 +139,7 @@ def test_bad_files_are_named(command, tmp_path):
     (tmp_path / "empty").mkdir()
     np.save("x.npy", np.ones((4, 3)))
     for line, message in {
-        "g.bed --table other.csv": "No sample ID in column 'IID'",
+        "g.bed --table other.csv": "No sample ID in the table's IID",
         "g.bed --table twice.csv": "twice",
         "g.bed --table who.csv": "has no column IID",
         "g.bed --table who.csv --sample-id who --missing error": "has a missing value",

@@ -200,9 +200,9 @@ class Selection:
         """False for a selection that was loaded or unpickled."""
         return self._result is not None
 
-    def summary(self, notes: bool = True) -> Summary:
-        """The result as readable text, with or without its `notes`; in a notebook, as HTML."""
-        return summarize(self.record, notes)
+    def summary(self, notes: bool = True, details: bool = False) -> Summary:
+        """The answer as text, with or without its `notes`. `details` adds the criterion's formula and its parts."""
+        return summarize(self.record, notes, details)
 
     def predict(
         self, X: Any, offset: Any = None, *, clusters: Any = None, absorb: Any = None, interval: float | None = None,
@@ -300,6 +300,12 @@ class Selection:
             models, terms, criterion = alternatives(result, self._options, count)
         return Alternatives(self._frame(models), self._frame(terms), criterion)
 
+    def proportional_hazards(self) -> Any:
+        """For each term of a Cox model, a test of whether its effect changes with time."""
+        from bicsel.inference.hazards import proportional_hazards
+
+        return self._frame(proportional_hazards(self._searched("proportional_hazards")))
+
     def sensitivity(self) -> Any:
         """The range of the modified BIC's Cn over which each of the scored models would win. Plain BIC is Cn = 1."""
         from bicsel.inference.sensitivity import sensitivity
@@ -380,27 +386,13 @@ class Selection:
             require(module, "A report", "matplotlib jinja2")
         result, options = self._searched("A report"), self._options
         require_writable(path)
-        from bicsel.inference.alternatives import alternatives
-        from bicsel.inference.posterior.signals import credible_sets
-        from bicsel.inference.sensitivity import sensitivity
+        from bicsel.api.reporting import evidence_for
         from bicsel.output.report.page import write_report
 
         with parallel.using(options.threads):
-            posterior = self._posterior()
-            evidence = alternatives(result, options, 5), posterior.inclusion(result), sensitivity(result)
-            sets = credible_sets(posterior, 0.95)
-        described = [part.described for part in result.problem.terms.expansions if part.described]
-        write_report(
-            path,
-            replace(self.record, notes=(*filter(None, [posterior.better]), *self.notes)),
-            options,
-            described,
-            result.problem.hierarchy is not None,
-            not result.problem.family.rows.summarized,
-            *evidence,
-            sets,
-            self._drawing,
-        )
+            evidence = evidence_for(result, options, posterior := self._posterior())
+        record = replace(self.record, notes=(*filter(None, [posterior.better]), *self.notes))
+        write_report(path, record, options, evidence, self._drawing)
 
     def _drawing(self, kind: str, term: str | None = None) -> "Drawing":
         """A plot's function, with the plain values that it shows."""

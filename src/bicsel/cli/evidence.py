@@ -25,6 +25,7 @@ TABLES = (
     "credible-sets",
     "discoveries",
     "residuals",
+    "proportional-hazards",
     "curve",
 )
 _SETTINGS = {"level": ("credible-sets", "tidy"), "fdr": ("discoveries",)}  # with the tables that take each

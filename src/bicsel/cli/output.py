@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _FROM_RECORD = (
     "method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases", "close_calls",
-    "stand_ins",
+    "stand_ins", "drop_costs", "events",
 )  # fmt: skip
 _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
 
@@ -22,6 +22,7 @@ _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read
 def add_outputs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--json", action="store_true", help="Print the result as one JSON object.")
+    group.add_argument("--details", action="store_true", help="Add the criterion's formula and its parts.")
     group.add_argument("--save", metavar="MODEL.json", help="Write the model, for bicsel predict.")
     text = "Also make the averaged model, which predicts better. It is then the one that --save writes."
     group.add_argument("--average", action="store_true", help=text)
@@ -50,7 +51,7 @@ def deliver(selection: "Selection", arguments: argparse.Namespace) -> None:
             }
         show_json(as_object(selection) | more)
         return
-    terminal.show(selection.summary(notes=False))
+    terminal.show(selection.summary(notes=False, details=arguments.details))
     if averaged is not None and averaged.record.blend:
         print()
         terminal.show(averaged.summary(notes=False))

@@ -15,6 +15,7 @@ class Criterion:
 
     name: ClassVar[str]
     formula: ClassVar[str]
+    in_words: ClassVar[str]  # for a methods section
     sources: ClassVar[tuple[str, ...]] = ()  # what a methods section cites
     caveat: ClassVar[str] = ""  # and what it must add
     calibrates: ClassVar[bool] = (

@@ -12,6 +12,10 @@ class MarginalBIC(Criterion):
     """The default: the marginal likelihood that BIC approximates, with an equal prior on each model size."""
 
     name = "marginal-bic"
+    in_words = (
+        "their marginal likelihood, which the Bayesian information criterion approximates, with an equal"
+        " prior probability for each number of terms"
+    )
     formula = "L + d log(n) + 2 M(k)"
     sources = ("Schwarz 1978", "Zellner 1986", "Chen and Chen 2008")
     calibrates = True
@@ -35,9 +39,13 @@ class ModifiedBIC(Criterion):
     """Wang, Li and Leng (2009). `cn` defaults to max(1, log log p)."""
 
     name = "modified-bic"
+    in_words = "the modified Bayesian information criterion"
     formula = "L + d log(n) Cn"
     sources = ("Wang, Li and Leng 2009",)
-    caveat = "Its consistency was shown for p < n, and among penalties was argued only for SCAD and the adaptive lasso."
+    caveat = (
+        "Its consistency was shown for fewer candidates than rows, and among penalties was argued only for SCAD and "
+        "the adaptive lasso."
+    )
     cn: float | None = None
 
     def __post_init__(self) -> None:
@@ -56,6 +64,7 @@ class SemiparametricBIC(Criterion):
     """Lian (2014), for additive models."""
 
     name = "semiparametric-bic"
+    in_words = "the semiparametric Bayesian information criterion"
     formula = "L + d (log(n) + log(p))"
     sources = ("Lian 2014",)
     caveat = (
@@ -72,6 +81,7 @@ class BIC(Criterion):
     """Schwarz's criterion."""
 
     name = "bic"
+    in_words = "the Bayesian information criterion"
     formula = "L + d log(n)"
     sources = ("Schwarz 1978",)
 
@@ -81,6 +91,7 @@ class EBIC(Criterion):
     """Chen and Chen's extended BIC. `gamma` weighs the number of models of each size; 0 gives BIC."""
 
     name = "ebic"
+    in_words = "the extended Bayesian information criterion"
     formula = "L + d log(n) + 2 gamma M(k)"
     sources = ("Chen and Chen 2008",)
     gamma: float = 1.0
@@ -101,6 +112,7 @@ class HBIC(Criterion):
     """The high-dimensional BIC of Wang, Kim and Li."""
 
     name = "hbic"
+    in_words = "the high-dimensional Bayesian information criterion"
     formula = "L + d max(2, log(p) log(log(n)))"
     sources = ("Wang, Kim and Li 2013",)
 

@@ -14,6 +14,7 @@ class AIC(Criterion):
     """Akaike's criterion."""
 
     name = "aic"
+    in_words = "Akaike's information criterion"
     formula = "L + 2 d"
     is_bayesian = False
     sources: ClassVar[tuple[str, ...]] = ("Akaike 1974",)
@@ -27,6 +28,7 @@ class AICc(AIC):
     """AIC corrected for small samples. D is d plus the base model's rank, and one for a variance that is estimated."""
 
     name = "aicc"
+    in_words = "Akaike's information criterion, corrected for small samples"
     formula = "L + 2 D + 2 D (D + 1) / (n - D - 1)"
     sources = ("Hurvich and Tsai 1989",)
     counts_scale = True
@@ -46,6 +48,7 @@ class GCV(AIC):
     """Generalized cross-validation. With `trace`, a penalized fit is charged Fan and Li's trace in place of d."""
 
     name = "gcv"
+    in_words = "generalized cross-validation"
     formula = "deviance / (n (1 - D/n)^2)"
     sources = ("Craven and Wahba 1979",)
     counts_events = False
@@ -71,6 +74,7 @@ class CV(AIC):
     """Mean held-out deviance along a path. `one_se` takes the sparsest fit within one standard error of the best."""
 
     name = "cv"
+    in_words = "their cross-validated deviance"
     formula = "mean held-out deviance"
     sources = ()
     folds: int = 10

@@ -108,11 +108,15 @@ def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: se
                 yield from [position] * bool(np.diff(np.sort(values)).all() and not (values % 1).any())
 
 
-def on_a_count_of_rows(table: Table) -> Iterator[str]:
+def on_a_count_of_rows(table: Table, source: Source, indices: Ints) -> Iterator[str]:
     """A first column that counts the rows is a trend or an ID, and only the user knows which."""
     if table.rows.read < _FEWEST_ID_ROWS or 0 not in table.number_positions[:1]:
         return
-    if not table.named or (values := table.numbers_at(0))[0] not in (0, 1) or (np.diff(values) != 1).any():
+    if (
+        not table.named
+        or (values := as_floats(np.asarray(source.column(int(indices[0])))))[0] not in (0, 1)
+        or (np.diff(values) != 1).any()
+    ):
         return
     name, y = table.names[0], table.response.y.values
     steps = np.diff(y.codes if isinstance(y, Labels) else as_floats(y))

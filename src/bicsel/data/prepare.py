@@ -75,7 +75,9 @@ def prepare(X: Any, y: Any, options: Options, form: Form | None = None, others: 
         **sort_columns(source, indices, finder.names, roles),
     )  # fmt: skip
     table = roles.assigned(changed(table, notes=(*source.notes, *table.notes, *dependence.notes)))
-    table, eligible = _with_response(table if 0 in roles.asked_for else table.noting(*on_a_count_of_rows(table)))
+    if 0 not in roles.asked_for:
+        table = table.noting(*on_a_count_of_rows(table, source, indices))
+    table, eligible = _with_response(table)
     if plan is not None:
         table, eligible = _with_a_past(table, eligible, plan.rows_with_a_past())
         table = _as_dynamic(table) if plan.lags_response else table

@@ -76,7 +76,7 @@ def find_variable(source: Source, role: str, given: Any) -> Variable:
         if not source.named:
             raise InputError(f"The {role} is given by name, {given!r}, but X has no column names. Give its values.")
         index = source.names.index(given) if given in source.names else Finder(source.names).one(role, given)
-        return Variable(name := source.names[index], f"Column {name!r}", source.column(index), index)
+        return Variable(own := source.names[index], f"Column {own!r}", source.column(index), index)
     if given is None:
         raise InputError(f"The {role} is None. Give a vector, or the name of a column.")
     title = "y" if role == "response" else role

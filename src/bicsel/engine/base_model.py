@@ -9,7 +9,7 @@ import numpy as np
 from bicsel.design.base import TILE, Design
 from bicsel.errors import NotFinite
 from bicsel.families.base import Family
-from bicsel.support import Floats, Ints, changed
+from bicsel.support import Flags, Floats, Ints, changed
 
 DEPENDENT = 1e-11  # the share of a column's length, beyond the columns before it, that counts as none
 ABSORBED = 1e-9  # the share of a column's squared length, beyond absorbed factors, that counts as none
@@ -34,12 +34,8 @@ class BaseModel:
 
     def beyond(self, design: Design, family: Family, absorbed_df: int, times: Callable[[Floats], Floats]) -> Self:
         """Without the constant and the columns that absorbed factors determine, where `times` takes those off."""
-        rows, alive = self.basis[1:], np.zeros(len(self.columns), bool)
-        gram = times(rows) @ rows.T if len(rows) else rows
-        for at in range(len(alive)):
-            if gram[at, at] > ABSORBED:
-                alive[at] = True
-                gram[at:, at:] -= np.outer(gram[at, at:], gram[at, at:] / gram[at, at])
+        rows = self.basis[1:]
+        alive = independent_columns(times(rows) @ rows.T if len(rows) else rows, ABSORBED)
         rest = self if alive.all() else type(self)(design, self.columns[alive], family)
         free, whole = rest.basis[1:], {"all_columns": self.all_columns, "means": self.means}
         return changed(rest, first=1, free=free, rank=len(free), df=len(free) + absorbed_df, **whole)
@@ -83,6 +79,16 @@ class BaseModel:
         if weights is not None:
             self.basis /= np.where(held_out, 1, root)
             self.basis[:, held_out] = self.to_raw.T @ unscaled[live]
+
+
+def independent_columns(gram: Floats, least: float) -> Flags:
+    """Those whose square beyond the ones before them is over `least`."""
+    alive, gram = np.zeros(len(gram), bool), gram.copy()
+    for at in range(len(gram)):
+        if gram[at, at] > least:
+            alive[at] = True
+            gram[at:, at:] -= np.outer(gram[at, at:], gram[at, at:] / gram[at, at])
+    return alive
 
 
 def _factor_by_tiles(values: Floats) -> tuple[list[Floats], Floats, Floats]:

@@ -190,6 +190,15 @@ class Family(ABC):
             total += (ahead - behind)[0] / (4 * step)
         return total
 
+    @property
+    def event_count(self) -> float | None:
+        """Where a row has an event or none."""
+        return None
+
+    def drift(self, eta: Floats, block: Floats) -> tuple[Floats, Floats, Floats]:
+        """For a time and an event: each event's time, its weight, and its score in these columns."""
+        raise NotImplementedError
+
     def events_in(self, rows: Flags) -> float:
         """How many of these rows have the rarest outcome that a fit cannot do without."""
         return math.inf

@@ -93,6 +93,10 @@ class Binomial(Family):
         leverage = np.einsum("ij,ij->j", self.derivatives(eta).hessian_times(basis), basis)
         return -leverage / 2 * np.tanh(self.with_offset(eta) / 2)
 
+    @property
+    def event_count(self) -> float | None:
+        return float(self.outcomes.sum() if self.counts is None else self.outcomes @ self.counts)
+
     def events_in(self, rows: Flags) -> float:
         return min(events := float(self.outcomes[rows].sum()), np.count_nonzero(rows) - events)
 

@@ -99,6 +99,10 @@ class Conditional(Family):
         variances = np.square((basis := root.T @ block) - self._sums(basis * chances)).sum(axis=0)
         return weights * chances * (variances - self._sums(variances * chances)) / 2
 
+    @property
+    def event_count(self) -> float:
+        return float(self.outcomes.sum() if self.counts is None else self.outcomes @ self.counts)
+
     def events_in(self, rows: Flags) -> float:
         cases, sizes = (np.bincount(self.sets, values * rows) for values in (self.y, 1.0))
         return float(np.minimum(cases, sizes - cases).sum())

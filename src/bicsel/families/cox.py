@@ -168,9 +168,23 @@ class Cox(Family):
 
     def row_scores(self, eta: Floats, block: Floats) -> Floats:
         """Each row's part of the score: its event's distance from the risk set's mean, less what was expected of it."""
+        at = self.at(self.with_offset(eta), self.y, self.weights)
+        return self.events * self._from_risk_sets(at, block) - at.hessian_times(block)
+
+    @property
+    def event_count(self) -> float:
+        return self.n
+
+    def drift(self, eta: Floats, block: Floats) -> tuple[Floats, Floats, Floats]:
+        """Schoenfeld's residuals."""
+        rows, at = self.events > 0, self.at(self.with_offset(eta), self.y, self.weights)
+        return self.y[rows], self.events[rows], self._from_risk_sets(at, block)[:, rows]
+
+    def _from_risk_sets(self, at: _RiskSets, block: Floats) -> Floats:
+        """Each row's distance from the mean of those at risk at its time."""
         from bicsel.kernels.risk_sets import accumulate
 
-        at, tied = self.at(self.with_offset(eta), self.y, self.weights), np.diff(self.tie_starts)
+        tied = np.diff(self.tie_starts)
         times = np.repeat(np.arange(len(tied)), tied)
         fractions = (np.arange(len(times)) - self.tie_starts[times]) / tied[times]
 
@@ -181,8 +195,7 @@ class Cox(Family):
             means = (sums[::2][times] - fractions * sums[1::2][times]) / at.denominators
             return np.bincount(times, means, len(tied)) / np.maximum(tied, 1)
 
-        centres = np.array(list(map(mean_at_risk, block)))[:, self.cells[: len(eta)] // 2]
-        return self.events * (block - centres) - at.hessian_times(block)
+        return block - np.array(list(map(mean_at_risk, block)))[:, self.cells[: len(self.y)] // 2]
 
     def residuals(self, eta: Floats) -> tuple[Floats, Floats]:
         return self.derivatives(eta).residual, np.ones(len(eta))

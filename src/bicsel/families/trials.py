@@ -58,6 +58,10 @@ class Trials(Binomial):
         means = trials * odds / total
         return Derivatives(2 * loss, successes - means, means / total)
 
+    @property
+    def event_count(self) -> None:
+        return None
+
     def first_intercept(self) -> float:
         share = min(max(self.average(self.y[0]) / self.average(self.y[1]), 1e-12), 1 - 1e-12)
         return math.log(share / (1 - share)) - (0.0 if self.offset is None else self.average(self.offset))

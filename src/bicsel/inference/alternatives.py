@@ -69,15 +69,18 @@ def _by_term(space: Workspace, moves: Ints, near: Models) -> Columns:
     }
 
 
-def close_calls(result: SearchResult) -> tuple[str, ...]:
-    """The closest stand-in and the closest add or drop. It reads no data, so outside least squares it estimates."""
+def margins(result: SearchResult) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The closest stand-in and the closest add or drop, in words; and the cost of dropping each selected term.
+
+    It reads no data, so outside least squares it estimates.
+    """
     scoring, quadratic, winner = result.scoring, result.quadratic, result.fit.model
     if result.fit.separating is not None or scoring.is_exact(result.fit.deviance):
-        return ()
+        return (), {}
     moves, near = one_move_from(quadratic, scoring, winner, resizing=False)
     scores = scoring.estimate(quadratic, np.concatenate([own := quadratic.sizes_of([winner]), near.sizes]))
     if scores[0] == np.inf:
-        return ()
+        return (), {}
     behind, said = scores[1:] - scores[0], dict[bool, str]()
     for index in np.argsort(behind).tolist():
         if not -1e-6 < behind[index] < NEAR_TIE:
@@ -91,7 +94,9 @@ def close_calls(result: SearchResult) -> tuple[str, ...]:
         change = f"{new} in place of {old}" if drops and adds else f"dropping {old}" if drops else f"adding {new}"
         amount = f"{'' if quadratic.is_exact else 'about '}{max(behind[index], 0):.1f}"
         said.setdefault(bool(drops and adds), f"{change} scores only {amount} worse")
-    return tuple(said.values())
+    drops = np.flatnonzero((moves[:, 0] >= 0) & (moves[:, 1] < 0))
+    names = map(result.problem.terms.name, quadratic.terms[moves[drops, 0]].tolist())
+    return tuple(said.values()), dict(zip(names, behind[drops].tolist(), strict=True))
 
 
 def stand_ins(result: SearchResult) -> dict[str, tuple[str, ...]]:

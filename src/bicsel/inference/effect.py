@@ -71,7 +71,7 @@ def double_selection(study: Study, term: str | int, level: float) -> tuple[str, 
         notes.append(f"Its effect depends on {listed(partners)}. This is the average effect.")
     if fit.separating is not None or first.plain.fit.separating is not None or not fit.converged:
         notes.append("The final fit separates the data or did not converge, so this interval is not reliable.")
-    return name, found | ratios(model, values), adjusted_for, notes
+    return name, found | ratios(model, values, found["low"], found["high"]), adjusted_for, notes
 
 
 def _select_controls(

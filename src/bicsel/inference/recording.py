@@ -1,7 +1,7 @@
 """From a search's result to its `Record`: all that is known of the fit without the data."""
 
 from bicsel.engine import BASE_MODEL, EXACT, WorkingSet
-from bicsel.inference.alternatives import close_calls, stand_ins
+from bicsel.inference.alternatives import margins, stand_ins
 from bicsel.inference.layout import Layout
 from bicsel.inference.noise import inflation_of, noise_of, with_law
 from bicsel.inference.notes import notes_on
@@ -23,6 +23,7 @@ def record_of(result: SearchResult, options: Options) -> Record:
     df = float(fit.df if result.df is None else result.df)
     formula, parts = scoring.explain(fit, df)
     method = options.search_by
+    close_calls, drop_costs = ((), {}) if isinstance(method, Penalty) else margins(result)
     return Record(
         model=model,
         method=method.name if isinstance(method, Penalty) else method,
@@ -49,7 +50,9 @@ def record_of(result: SearchResult, options: Options) -> Record:
         notes=tuple(notes_on(result, options, noise)),
         refit=layout.uncertainty(plain.unpenalized, inflation),
         version=__version__,
-        close_calls=() if isinstance(method, Penalty) else close_calls(result),
+        close_calls=close_calls,
+        drop_costs=drop_costs if scoring.criterion.is_bayesian else {},
+        events=plain.problem.family.independent.event_count,
         stand_ins=stand_ins(result) if result.refit is None and scoring.criterion.is_bayesian else {},
         noise=noise,
     )

@@ -9,10 +9,12 @@ from bicsel.support import Columns, Floats, require_number
 STD_ERROR, LOW, HIGH = (f"{part}_ignoring_selection" for part in ("std_error", "low", "high"))
 
 
-def ratios(model: FittedModel, values: Floats) -> Columns:
-    """The column of odds, rate or hazard ratios, if the family has one."""
-    name = model.kind.words.ratio
-    return {name.replace(" ", "_"): np.exp(np.minimum(values, 700))} if name else {}
+def ratios(model: FittedModel, values: Floats, low: Floats, high: Floats) -> Columns:
+    """The odds, rate or hazard ratios and the ends of their intervals, if the family has such a ratio."""
+    if not (name := (model.kind.words.ratio or "").replace(" ", "_")):
+        return {}
+    ends = {name: values, f"{name}_low": low + 0 * values, f"{name}_high": high + 0 * values}
+    return {title: np.exp(np.minimum(logs, 700)) for title, logs in ends.items()}
 
 
 def cutpoint_intervals(record: Record, level: float) -> Columns:

@@ -217,6 +217,8 @@ class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     stand_ins: dict[
         str, tuple[str, ...]
     ] = {}  # per selected term, the correlated ones that fit about as well in its place
+    drop_costs: dict[str, float] = {}  # per selected term, the rise in the score without it
+    events: float | None = None
     blend: dict[str, float] = {}  # of an averaged model: the weight of each kind of fit
     noise: Noise | None = None  # None in a file that does not say
 

@@ -5,7 +5,6 @@ import numpy as np
 from bicsel.model.intervals import HIGH, LOW, STD_ERROR, cutpoint_intervals, ratios, refit_intervals
 from bicsel.model.record import Record
 from bicsel.model.uncentred import uncentred
-from bicsel.output.frames import rows_of
 from bicsel.support import Columns
 
 
@@ -28,8 +27,8 @@ def tidy(record: Record, level: float = 0.95, centred: bool = False) -> Columns:
     if model.intercepts and model.labels:
         table["class"] = [str(label) for label in model.labels[1:]] * (len(rows) // model.predictors)
     table |= {"shape": shapes, "kept": np.array(kept), "estimate": np.array(values)} | intervals
-    table |= ratios(model, np.where(np.isin(shapes, ("", "smooth")), np.nan, values))
-    return rows_of(table, slice(not model.kind.has_intercept, None))
+    table |= ratios(model, np.where(np.isin(shapes, ("", "smooth")), np.nan, values), table[LOW], table[HIGH])
+    return {name: values[not model.kind.has_intercept :] for name, values in table.items()}
 
 
 def glance(record: Record) -> Columns:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,14 @@ SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text"}
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}",  # a row's \\ would take [ and *
+}  # fmt: skip
+_SIGNS = {"\u2264": "le", "\u2265": "ge", "\u2260": "ne", "\u2248": "approx", "\u221e": "infty", "\u03bb": "lambda"}
+_CAPITALS = ("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega")
+_TITLES = {
+    "std_error": "Standard error", "low": "Lower limit", "high": "Upper limit", "p_value": "P-value",
+    "drop_cost": "Cost of dropping", "stand_in": "Best stand-in", "stand_in_cost": "Cost of stand-in",
+    "cn_from": "Penalty from", "cn_to": "Penalty to", "chi_square": "Chi-square", "df": "df", "fdr": "FDR",
+    "std_error_of_difference": "Standard error of the difference", "name": "Coefficient",
 }  # fmt: skip
 
 
@@ -46,6 +55,12 @@ def shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
     return printable(str(value))
+
+
+def title_of(name: str) -> str:
+    """A column's heading for a person."""
+    name = re.sub(r"_ratio_(low|high)$", r"_ratio, \1er limit", name.removesuffix("_ignoring_selection"))
+    return _TITLES.get(name) or name[:1].upper() + name[1:].replace("higher limit", "upper limit").replace("_", " ")
 
 
 def is_numeric(values: list[Any]) -> bool:
@@ -91,14 +106,33 @@ def _markdown(columns: Columns) -> str:
 
 
 def _latex(columns: Columns) -> str:
-    heading, *rows = (" & ".join(row) + r" \\" for row in _aligned(columns, _for_latex))
+    is_ours = "term" in columns or "measure" in columns or not _TITLES.keys().isdisjoint(columns.keys() - {"name"})
+    titled = {title_of(name) if is_ours else name: values for name, values in columns.items()}
+    titled = titled if len(titled) == len(columns) else columns
+    heading, *rows = (" & ".join(row) + r" \\" for row in _aligned(titled, _for_latex))
     layout = "".join("r" if is_numeric(values) else "l" for values in columns.values())
     lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", heading, r"\midrule", *rows, r"\bottomrule"]
+    if any(name.endswith("_ignoring_selection") for name in columns):
+        lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize Errors and limits ignore the selection.}}")
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 
 def _for_latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+    if number := re.fullmatch(r"(-?)(?:([\d.]+)(?:e([+-]\d+))?|inf)", text):
+        sign, digits, power = number.groups()
+        body = r"\infty" if digits is None else digits + (rf" \times 10^{{{int(power)}}}" if power else "")
+        return text if body == text else f"${sign}{body}$"
+    return "".join(map(_latex_character, text))
+
+
+def _latex_character(character: str) -> str:
+    """pdfLaTeX takes accented Latin letters as they are, but no Greek ones."""
+    greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER ([A-Z]+)", unicodedata.name(character, ""))
+    if character in _SIGNS or (greek and greek[1] == "SMALL" and greek[2] != "OMICRON"):
+        return rf"$\{_SIGNS.get(character) or (greek and greek[2].lower())}$"
+    if greek and (name := greek[2].title().replace("Lamda", "Lambda")) in _CAPITALS:
+        return rf"$\{name}$"
+    return _LATEX.get(character, character)
 
 
 _WRITERS = {"csv": _csv, "markdown": _markdown, "latex": _latex, "text": _text}

@@ -1,20 +1,19 @@
 """The result as text for a person."""
 
 import html
-import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from bicsel.criteria import CRITERIA
-from bicsel.model.record import Record, Term
+from bicsel.model.record import Record
 from bicsel.model.uncentred import uncentred
+from bicsel.output import answer
 from bicsel.output.dependence import dependence_in_words
 from bicsel.support import counted, in_words, printable
 
 WIDTH = 100
-MOST_ROWS = 30  # past this many coefficients a factor or group takes one line, and past this many terms some none
-MOST_CLASSES = 7  # that get a column, or cutpoints that get a row
-ABOUT_PARENTS = "In a pair, each column's own coefficient is its effect where the other is 0 or at its first level."
+MOST_ROWS = 30  # past this many coefficients, a factor or a group takes one line
+MOST_CLASSES = 7  # that get a column
 
 
 class Summary(str):
@@ -27,12 +26,11 @@ class Summary(str):
         return f"<pre>{html.escape(self)}</pre>"
 
 
-def summarize(record: Record, notes: bool = True) -> Summary:
-    lines = (
-        [*_blend(record)]
-        if record.blend
-        else [*_heading(record), "", *_table(uncentred(record)), "", *_verdict(record)]
-    )
+def summarize(record: Record, notes: bool = True, details: bool = False) -> Summary:
+    if record.blend:
+        lines = [*_blend(record)]
+    else:
+        lines = [*_heading(record), "", *_table(record), "", *_verdict(record), *(_details(record) if details else ())]
     if notes and record.notes:
         lines += ["", "Notes", *(line for note in record.notes for line in _wrapped("  - ", note))]
     return Summary("\n".join(map(printable, lines)))
@@ -55,13 +53,12 @@ def _heading(record: Record) -> Iterator[str]:
     kept = sum(term.kept for term in model.terms)
     chosen = f"{len(model.terms) - kept:,} of {record.candidate_terms:,} candidate terms selected"
     yield f"{model.response}: {chosen}" + (f", and {kept} kept" if kept else "")
-    family = model.family + (f" ({said})" if (said := response_in_words(record)) else "")
-    rows = f"{record.rows_used:,}" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
     whole, beyond = model.kind.words.explained, " beyond the kept terms" if kept else ""
     if record.dependence:
         beyond += " and what rows share" if kept else " beyond what rows share"
-    fit = f", {record.explained:.1%} of the {whole}{beyond} explained" if whole else ""
-    yield f"Family {family}, {rows} rows used{fit}"
+    fit = f" It explains {record.explained:.1%} of the {whole}{beyond}." if whole else ""
+    read = f" ({said})" if (said := response_in_words(record)) else ""
+    yield from _wrapped("", f"{answer.model_in_words(record)}{read}.{fit}")
 
 
 def response_in_words(record: Record) -> str:
@@ -84,59 +81,40 @@ def response_in_words(record: Record) -> str:
 
 
 def _table(record: Record) -> Iterator[str]:
-    model, ratio, count = record.model, record.model.kind.words.ratio, record.model.predictors
-    brief = sum(len(term.names) for term in model.terms if term.shape != "smooth") > MOST_ROWS
-    refits = iter(record.refit.coef if record.refit and record.penalized else ())
-
-    def cells(values: Sequence[float], is_effect: bool = True) -> list[str]:
-        if model.intercepts:
-            return [f"{value:.4g}" for value in values[:MOST_CLASSES]]
-        shown = [f"{values[0]:.6g}", *([f"{next(refits):.6g}"] if record.penalized else [])]
-        return [*shown, f"{math.exp(min(values[0], 700)):.4g}" if is_effect else ""] if ratio else shown
-
-    titles = [*(["penalized", "refitted"] if record.penalized else ["coefficient"]), *([ratio] if ratio else [])]
-    if model.intercepts and model.labels:
-        titles = [text if len(text) <= 12 else text[:11] + "." for text in map(str, model.labels[1 : MOST_CLASSES + 1])]
-    rows, blank = [["term", "shape", "df", *titles]], [""] * len(titles)
-    intercept = ["(intercept)", "", "", *cells(model.intercepts or [model.intercept], False)]
-    rows += [intercept] if model.kind.has_intercept else []
-    for term in model.terms[:MOST_ROWS]:
-        head, coef = [term.name + (" (kept)" if term.kept else ""), _shape(term), str(term.df)], model.coef_of(term)
-        values = ([value for _, value in coef[at : at + count]] for at in range(0, len(coef), count))
-        details = [["  " + name, "", "", *cells(own)] for name, own in zip(term.names, values, strict=True)]
-        if (term.shape == "linear" and details) or (term.shape == "interaction" and term.names == [term.name]):
-            rows.append(head + details[0][3:])
-        else:
-            rows += [head + blank, *([] if term.shape == "smooth" or (brief and len(details) > 1) else details)]
-    if len(model.cutpoints) <= MOST_CLASSES:
-        rows += [[name, "", "", f"{value:.6g}", *blank[1:]] for name, value in model.named_cutpoints]
+    model, found = record.model, list(answer.lines(record, MOST_ROWS))
+    is_wide = bool(model.intercepts) and sum(len(column.coef) for column in model.columns) > MOST_ROWS
+    rows = [["term", *answer.titles(record), "evidence" * any(line.evidence for line in found)]]
+    rows += [["  " * line.is_part + line.name, *line.figures, line.evidence] for line in found]
+    rows = _by_class(record, found) if is_wide else rows
+    lost = len(model.terms) - MOST_ROWS
+    rows = rows[: MOST_ROWS + 1] if lost > 0 else rows
     widths = [max(len(row[at]) for row in rows) for at in range(len(rows[0]))]
-    for row in rows:
-        padded = [*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])]
-        yield ("  " + "  ".join(padded)).rstrip()
+    for first, *figures, last in rows:
+        yield ("  " + "  ".join([first.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), last])).rstrip()
+    said = [f"{counted(lost, 'more term')} {'is' if lost == 1 else 'are'} not shown."] * (lost > 0)
     if model.intercepts and model.labels:
-        kind, more = (
-            "penalized log odds" if record.penalized else "log odds",
-            " the other classes and" * (count > MOST_CLASSES),
-        )
-        yield f"  Each column has a class's {kind} against {model.labels[0]!r}. tidy() has{more} odds ratios."
-    if any(term.shape == "interaction" for term in model.terms):
-        yield f"  {ABOUT_PARENTS}"
-    if len(model.terms) > MOST_ROWS:
-        yield f"  ... and {len(model.terms) - MOST_ROWS:,} more terms. Every coefficient is in coef, tidy() and --json."
-    elif brief and any(term.shape in ("factor", "group", "interaction") for term in model.terms):
-        yield "  Each level's coefficient is in coef, tidy() and --json."
+        said.append(f"Each class's {'log odds' if is_wide else 'odds'} are against {model.labels[0]!r}.")
+    said += [answer.ABOUT_PARENTS] * any(term.shape == "interaction" for term in model.terms)
+    said += [answer.ABOUT_INTERVALS] * (bool(model.terms) and not is_wide)
+    said += [answer.ABOUT_EVIDENCE] * bool(record.drop_costs)
+    if lost > 0 or sum(len(column.coef) for column in model.columns) > MOST_ROWS:
+        said.append("Every coefficient is in coef, tidy() and --json.")
+    yield from ["", *_wrapped("  ", " ".join(said))] if said else ()
 
 
-def _shape(term: Term) -> str:
-    if term.shared:
-        return f"{term.shape}, with {len(term.shared)} above"
-    if term.shape != "factor" or not (levels := term.columns[0].levels):
-        return term.shape
-    return f"factor, against {textwrap.shorten(levels[0], 28, placeholder='') or levels[0][:25] + '...'}"
+def _by_class(record: Record, found: list[answer.Line]) -> list[list[str]]:
+    """A column for each class, where a line for each would be too many."""
+    model, count = record.model, min(record.model.predictors, MOST_CLASSES)
+    labels = map(str, (model.labels or ())[1 : count + 1])
+    rows = [["term", *(text if len(text) <= 12 else text[:11] + "." for text in labels), "evidence"]]
+    terms = sorted(uncentred(record).model.terms, key=lambda term: term.kept)
+    for term, line in zip(terms, (line for line in found if not line.is_part), strict=False):
+        values = [f"{value:.3g}" for _, value in model.coef_of(term)[:count]] if len(term.names) == 1 else [""] * count
+        rows.append([line.name, *values, line.evidence])
+    return rows
 
 
-def noise_in_words(record: Record) -> str:
+def noise_in_words(record: Record, with_rows: bool = True) -> str:
     """Empty where there was no choice to make."""
     if record.noise is None or not (CRITERIA[record.criterion].calibrates or record.model.kind.has_parameters):
         return ""
@@ -146,30 +124,31 @@ def noise_in_words(record: Record) -> str:
         said[0] = said[0].replace("of least squares", "of generalized least squares").replace("exact loss", "same loss")
     if effect := found.get("design_effect"):
         said.append(f"The weights have a design effect of {effect:.3g}{', as precisions do' * (effect == 1)}.")
-    if aside:
+    if aside and with_rows:
         said.append(f"{counted(len(aside), 'row')} with a wild value {'was' if len(aside) == 1 else 'were'} set aside.")
     return " ".join(filter(None, said))
 
 
 def _verdict(record: Record) -> Iterator[str]:
-    yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
-    parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
-    yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
+    for term, others in list(record.stand_ins.items())[:MOST_ROWS]:
+        said = f"{term} is one of {len(others) + 1} that the data can hardly tell apart, with {in_words(others)}."
+        yield from _wrapped("Stand-ins  ", said)
+    if record.stand_ins:
+        yield " " * 11 + "credible_sets() gives each one's probability."
+    if calls := [call for call in record.close_calls if not (record.stand_ins and " in place of " in call)]:
+        yield from _wrapped("Near tie   ", f"{'; '.join(calls)}. See alternatives().")
     if said := noise_in_words(record):
         yield from _wrapped("Noise      ", said)
     if said := dependence_in_words(record):
         yield from _wrapped("Rows       ", said)
+    how = f"Chosen by {record.criterion}" + (f" along the {record.method} path" if record.lambda_ is not None else "")
+    yield from _wrapped("Search     ", f"{how}. {answer.proof_in_words(record)}")
+
+
+def _details(record: Record) -> Iterator[str]:
+    yield f"Criterion  {record.criterion} = {record.formula} = {record.score:.10g}"
+    parts = ", ".join(f"{name}\xa0=\xa0{value:.10g}" for name, value in record.parts.items())
+    yield from (line.replace("\xa0", " ") for line in _wrapped(" " * 11, parts))
     point = "" if record.lambda_ is None else f" at lambda = {record.lambda_:.6g}"
     point += ", refitted" if point and not record.penalized else ""
-    yield from _wrapped("Search     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")
-    gap = "" if record.gap is None else f"; the best score may be up to {record.gap:.4g} lower"
-    yield f"Proven     {'yes: no subset within the size limits scores better' if record.proven else 'no' + gap}"
-    for term, others in list(record.stand_ins.items())[:MOST_ROWS]:
-        yield from _wrapped(
-            "One of     ",
-            f"{term} is one of {len(others) + 1} that the data can hardly tell apart, with {in_words(others)}.",
-        )
-    if record.stand_ins:
-        yield " " * 11 + "credible_sets() gives each one's probability."
-    if record.close_calls:
-        yield from _wrapped("Near tie   ", f"{'; '.join(record.close_calls)}. See alternatives().")
+    yield from _wrapped("Method     ", f"{record.method}{point}; it stopped because {record.stop_reason}.")

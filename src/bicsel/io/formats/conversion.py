@@ -1,6 +1,7 @@
 """Gives types to a file's columns of text. What is in doubt stays text, for `prepare` to judge if it is used."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -82,8 +83,8 @@ def _convert(frame: pl.DataFrame, decimal: str | None, date_order: str | None, a
         text = _trimmed(pl.concat([columns[name] for name in batch], rechunk=True))
         numbers = plain_numbers(text, _MARKS[decimal or "point"]).rechunk()
         unread = (numbers.is_null() & text.is_not_null()).to_numpy().reshape(len(batch), -1)
-        is_empty = text.is_null().to_numpy().reshape(len(batch), -1).all(axis=1)
-        is_padded = text.str.contains(r"^0\d").fill_null(False).to_numpy().reshape(len(batch), -1).any(axis=1)
+        is_empty: Any = text.is_null().to_numpy().reshape(len(batch), -1).all(axis=1)
+        is_padded: Any = text.str.contains(r"^0\d").fill_null(False).to_numpy().reshape(len(batch), -1).any(axis=1)
         for index, name in enumerate(batch):
             rows = index * frame.height, frame.height
             if is_empty[index] or (is_padded[index] and are_codes(text.slice(*rows).drop_nulls().unique().to_list())):

@@ -63,8 +63,8 @@ def open_plink(
             )
         if bed.stat().st_size != 3 + -(-len(samples) // 4) * len(own):
             raise InputError(
-                f"The size of {bed} does not fit the {len(samples):,} samples and {len(own):,} variants of its .fam and "
-                ".bim files. Check that the three belong together and are whole."
+                f"The size of {bed} does not fit the {len(samples):,} samples and {len(own):,} variants of its .fam "
+                "and .bim files. Check that the three belong together and are whole."
             )
         with bed.open("rb") as file:
             if file.read(3) != _MAGIC:

@@ -44,8 +44,8 @@ def _with_whole_rows(text: bytes, separator: str) -> bytes:
     for first, last in zip(firsts[lasts > firsts].tolist(), lasts[lasts > firsts].tolist(), strict=True):
         if first and 0 < fields(first - 1) == fields(first) == fields(last):
             raise InputError(
-                f"Lines {first + 1:,} and {last + 1:,} each have a stray quote, such as a ditto mark, and so would make "
-                "one cell of the rows between them. Write out the value in its place."
+                f"Lines {first + 1:,} and {last + 1:,} each have a stray quote, such as a ditto mark, and so would "
+                "make one cell of the rows between them. Write out the value in its place."
             )
     return text
 

@@ -31,7 +31,7 @@ _COPIES = 3  # of a file that reading it whole makes: its bytes, the frame, and 
 class File:
     """What a format's `read` is given. Columns that match a name or pattern in `as_text` keep their spelling.
 
-    One that `keeps_rows` gives a row for each of the file's, even an empty one. `others` are more files of the same data.
+    One that `keeps_rows` has a row for each of the file's, even an empty one. `others` are more files of the data.
     """
 
     def __init__(

@@ -28,7 +28,7 @@ def _agree(values: Floats, sums: Floats, sizes: Floats) -> Flags:
 
 
 def _sums_up(values: Floats, at: int) -> bool:
-    """Whether most of its numbers are the sums or the means of those above, in columns where chance would not do that."""
+    """Whether most of its numbers are the sums or the means of those above, where chance would not do that."""
     above, row = np.nan_to_num(values[:at]), values[at]
     counts, sums, sizes = np.isfinite(values[:at]).sum(axis=0).clip(1), above.sum(axis=0), np.abs(above)
     are_sums = _agree(row, sums, np.abs(sums)) & (np.abs(sums) > 1.001 * sizes.max(axis=0))

@@ -1,28 +1,40 @@
 """Plots with a row for each coefficient or term."""
 
+from collections import Counter
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from bicsel.model.intervals import HIGH, LOW, STD_ERROR
-from bicsel.model.record import Record
+from bicsel.model.record import Record, Term
 from bicsel.output.estimates import tidy
 from bicsel.output.frames import rows_of
 from bicsel.output.plots.style import ACCENT, MAIN, MUTED, few_ticks, legend_above, name_rows, say_empty
 from bicsel.support import Columns, Floats, counted
 
-MOST_ROWS = 20
+MOST_ROWS, MOST_KEPT = 20, 5
+
+
+def drawn(record: Record) -> list[Term]:
+    """A curve has a plot of its own. A kept factor of many levels, such as the states of a panel, is only a control."""
+    terms = [term for term in record.model.terms if term.shape != "smooth"]
+    return [term for term in terms if not (term.kept and len(term.names) > MOST_KEPT)] or terms
 
 
 def coefficients(record: Record, spreads: Floats | None, ax: Axes) -> None:
-    """Those that are furthest from zero in standard errors. A curve has a plot of its own."""
+    """Of each term in turn, the one that is furthest from zero in standard errors; and then the next of each."""
     table = tidy(record, centred=True)
     table = rows_of(table, np.flatnonzero(np.array(table["shape"], str) != ""))
     table["scale"] = np.ones(len(table["name"])) if spreads is None else spreads
-    rows = np.flatnonzero((np.array(table["shape"]) != "smooth") & np.isfinite(table[STD_ERROR]))
+    rows = np.flatnonzero(np.isin(table["term"], [term.name for term in drawn(record)]) & np.isfinite(table[STD_ERROR]))
     if not len(rows):
         return say_empty(ax, "The model has no coefficient to draw.")
     strength = np.abs(table["estimate"][rows]) / (table[STD_ERROR][rows] + 1e-300)
-    table = rows_of(table, np.sort(rows[np.argsort(-strength)[:MOST_ROWS]]))
+    rows, seen, turns = rows[np.argsort(-strength)], Counter[str](), []
+    for row in rows:
+        turns.append((table["kept"][row], seen[owner := table["term"][row]]))
+        seen[owner] += 1
+    table = rows_of(table, np.sort(rows[sorted(range(len(rows)), key=turns.__getitem__)[:MOST_ROWS]]))
     places, scale = np.arange(len(table["name"])), table["scale"]
     ax.axvline(0, color="black", linewidth=0.5)
     ax.hlines(places, table[LOW] * scale, table[HIGH] * scale, color=MAIN)

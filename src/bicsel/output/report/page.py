@@ -3,28 +3,25 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import jinja2
 import numpy as np
 
-from bicsel.model.intervals import HIGH, LOW, STD_ERROR
 from bicsel.model.record import Record
 from bicsel.options.options import Options
-from bicsel.output.estimates import tidy
-from bicsel.output.export import is_numeric, shown
+from bicsel.output import answer
+from bicsel.output.export import is_numeric, shown, title_of
 from bicsel.output.frames import rows_of, to_columns
 from bicsel.output.plots import Drawing, as_svg, terms
-from bicsel.output.report import wording
-from bicsel.output.summary import ABOUT_PARENTS
-from bicsel.support import Columns, StrPath, replacing
+from bicsel.output.report import methods, wording
+from bicsel.output.report.evidence import Evidence
+from bicsel.output.summary import response_in_words
+from bicsel.support import Columns, StrPath, in_words, replacing
 
 OPEN_ROWS, MOST_ROWS = 15, 300  # of a table: at first sight, and after unfolding it
 MOST_CURVES, MOST_PAIRS = 8, 24
 HEIGHT = 3.2  # inches
-_TITLES = {
-    STD_ERROR: "std. error*", LOW: "95% low*", HIGH: "95% high*", "drop_cost": "cost of dropping",
-    "stand_in": "best stand-in", "stand_in_cost": "cost of stand-in", "cn_from": "Cn from", "cn_to": "Cn to",
-}  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -43,12 +40,10 @@ class Grid:
 
 
 def write_report(
-    path: StrPath, record: Record, options: Options, described: list[str], has_parents: bool, has_rows: bool,
-    alternatives: tuple[Columns, Columns, str], chances: Columns, sensitivity: Columns, sets: Columns,
-    drawing: Callable[..., Drawing],
-) -> None:  # fmt: skip
-    """`described` has a sentence on each kind of term. `drawing` takes a plot's name, and any term."""
-    runners_up, worth, cost_criterion = alternatives
+    path: StrPath, record: Record, options: Options, evidence: Evidence, drawing: Callable[..., Drawing]
+) -> None:
+    """`drawing` takes a plot's name, and any term."""
+    worth, chances, sets = evidence.worth, evidence.inclusion, evidence.sets
     likely = len(terms.likely_rows(chances)["term"])
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bicsel.output.report", ""), autoescape=True, undefined=jinja2.StrictUndefined,
@@ -56,40 +51,53 @@ def write_report(
     )  # fmt: skip
     page = environment.get_template("page.html").render(
         record=record,
-        response=wording.response_in_words(record),
+        response=response_in_words(record),
         headline=wording.headline(record),
-        answer=list(wording.answer(record, worth["term"], chances, sets)),
+        answer=[*wording.answer(record, worth["term"], chances, sets), *wording.on_hazards(evidence.hazards)],
         sets=_grid(_of_several(sets)),
-        estimates=_grid(_estimates(record), "term", "class", "shape", "kept"),
-        reference_levels=wording.reference_levels(record),
-        about_parents=ABOUT_PARENTS * any(column.parts for column in record.model.columns),
+        estimates=_estimates(record, chances),
+        hazards=evidence.hazards and _grid(evidence.hazards),
+        formula=methods.formula(record, evidence.has_parents),
+        proof=answer.proof_in_words(record),
+        about_parents=answer.ABOUT_PARENTS * any(column.parts for column in record.model.columns),
         effects=list(_effects(record, drawing, worth["term"])),
         certainty=[
             _picture("Each term's probability, over all models weighted by the default criterion.",
                      partial(terms.inclusion, chances), _height_for(likely)),
             _picture("The score of the models that the search compared.", drawing("criterion")),
         ],
-        cost_criterion=cost_criterion,
-
+        cost_criterion=evidence.cost_criterion,
         worth=_grid(worth),
-        runners_up=_grid(rows_of(runners_up, slice(1, None)), "terms", "score"),
-        sensitivity=_grid(_around_winner(sensitivity)),
-        checks=list(_checks(record, drawing)) if has_rows else [],
-        methods=wording.methods(record, options, described, has_parents),
-        references=wording.references(record),
+        runners_up=_grid(rows_of(evidence.runners_up, slice(1, None)), "terms", "score"),
+        sensitivity=_grid(_around_winner(evidence.sensitivity)),
+        checks=list(_checks(record, drawing)) if evidence.has_rows else [],
+        methods=methods.methods(record, options, evidence),
+        references=methods.references(record, evidence),
     )  # fmt: skip
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
-def _estimates(record: Record) -> Columns:
-    """Single columns come first, since the many levels of one factor would push them out of sight."""
-    table = tidy(record)
-    shapes = np.array(table["shape"], str)
-    are_many = bool(record.model.intercepts or record.model.cutpoints)  # as constants would, if each class has one
-    order = np.argsort(np.isin(shapes, ("factor", "group")) + 2 * (shapes == "") * are_many, kind="stable")
-    table = rows_of(table, order[shapes[order] != "smooth"])
-    return {"penalized" if name == "estimate" and record.penalized else name: cells for name, cells in table.items()}
+def _estimates(record: Record, chances: Columns) -> Grid:
+    """Where the levels are many, the terms come first, so that those of one factor push no other out of sight."""
+    chance, found = dict(zip(chances["term"], chances["probability"], strict=True)), list(answer.lines(record))
+    terms, rows, parts, owner = iter(sorted(record.model.terms, key=lambda term: term.kept)), [], [], ""
+    for line in found:
+        term = None if line.is_part else next(terms, None)
+        owner = owner if term is None else term.name
+        sure = "" if term is None else "kept" if term.kept else _percent(chance.get(term.name, np.nan))
+        if line.is_part and len(found) > 2 * OPEN_ROWS:
+            parts.append([f"{owner}: {line.name}", *line.figures, sure])
+        else:
+            rows.append(["\N{EM SPACE}" * line.is_part + line.name, *line.figures, sure])
+    titles, shown_ = ["term", *answer.titles(record), "chance that it matters"], min(len(rows), 2 * OPEN_ROWS)
+    titles[-2], rows = titles[-2] + "*", rows + parts
+    numeric = [False, *[True] * (len(titles) - 1)]
+    return Grid(titles, numeric, rows[:shown_], rows[shown_:MOST_ROWS], max(len(rows) - MOST_ROWS, 0))
+
+
+def _percent(share: float) -> str:
+    return "" if np.isnan(share) else "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
 def _of_several(sets: Columns) -> Columns:
@@ -106,7 +114,7 @@ def _height_for(rows: int) -> float:
 
 def _effects(record: Record, drawing: Callable[..., Drawing], by_worth: list[str]) -> Iterator[Picture]:
     model = record.model
-    if count := sum(len(column.coef) for term in model.terms if term.shape != "smooth" for column in term.columns):
+    if count := sum(len(column.coef) for term in terms.drawn(record) for column in term.columns):
         caption = "Coefficients on one scale: a number's is multiplied by its standard deviation (SD)."
         yield _picture(caption, drawing("coefficients"), _height_for(count))
     curved = [term.name for term in model.terms if term.shape == "smooth"]
@@ -133,14 +141,24 @@ def _checks(record: Record, drawing: Callable[..., Drawing]) -> Iterator[Picture
 
 
 def _around_winner(table: Columns) -> Columns:
+    """With the terms by which each differs from the one above it, or for the first, all of them."""
     centre = int(table["selected"].argmax()) if table["selected"].any() else int((table["cn_to"] > 1).argmax())
-    return {name: values for name, values in rows_of(table, slice(max(centre - 3, 0), centre + 4)).items()
-            if name != "terms"}  # fmt: skip
+    table = rows_of(table, slice(max(centre - 3, 0), centre + 4))
+    table = rows_of(table, slice(None, None, -1))
+    models = [list(filter(None, names.split(", "))) for names in table["terms"]]
+    changes = [in_words(models[0]) or "no term"]
+    for before, now in pairwise(models):
+        ways = {
+            "adds": [name for name in now if name not in before],
+            "drops": [name for name in before if name not in now],
+        }
+        changes.append("; ".join(f"{verb} {in_words(names)}" for verb, names in ways.items() if names))
+    return {name: values for name, values in table.items() if name not in ("terms", "df")} | {"terms": changes}
 
 
 def _grid(table: Columns, *hidden: str) -> Grid:
     columns = {name: values for name, values in to_columns(table).items() if name not in hidden}
     rows = [list(map(shown, row)) for row in zip(*columns.values(), strict=True)]
-    titles = [_TITLES.get(name, name.replace("_", " ")) for name in columns]
+    titles = [title_of(name).lower() for name in columns]
     numeric = [is_numeric(values) for values in columns.values()]
     return Grid(titles, numeric, rows[:OPEN_ROWS], rows[OPEN_ROWS:MOST_ROWS], max(len(rows) - MOST_ROWS, 0))

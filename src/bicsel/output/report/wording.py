@@ -1,79 +1,23 @@
-"""The report's prose: the answer in plain words, and a methods paragraph with its references."""
+"""The report's prose on the answer."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 
 import numpy as np
 
-from bicsel.criteria import CRITERIA
 from bicsel.model.record import Record
-from bicsel.options.methods import PENALTIES, Penalty
-from bicsel.options.options import Options
+from bicsel.output.answer import model_in_words
 from bicsel.output.dependence import dependence_in_words
-from bicsel.output.summary import noise_in_words, response_in_words
+from bicsel.output.summary import noise_in_words
 from bicsel.support import Columns, counted, in_words
 from bicsel.support.words import MOST_NAMED
 
 LIKELY, DOUBTFUL = 0.9, 0.25
 
-_SEARCHES = {
-    "auto": "a search over subsets by adds, drops and swaps",
-    "subset": "a branch-and-bound search over subsets",
-    "stepwise": "a stepwise search",
-}
-_REFERENCES = {
-    "Akaike 1974": "A new look at the statistical model identification. IEEE Trans. Automat. Control 19, 716-723.",
-    "Chen and Chen 2008": "Extended Bayesian information criteria for model selection with large model spaces. "
-    "Biometrika 95, 759-771.",
-    "Craven and Wahba 1979": "Smoothing noisy data with spline functions. Numer. Math. 31, 377-403.",
-    "Fan and Li 2001": "Variable selection via nonconcave penalized likelihood and its oracle properties. "
-    "J. Am. Statist. Ass. 96, 1348-1360.",
-    "Fu 1998": "Penalized regressions: the bridge versus the lasso. J. Comput. Graph. Statist. 7, 397-416.",
-    "Hurvich and Tsai 1989": "Regression and time series model selection in small samples. Biometrika 76, 297-307.",
-    "Lian 2014": "Semiparametric Bayesian information criterion for model selection in ultra-high dimensional "
-    "additive models. J. Multivariate Anal. 123, 304-310.",
-    "Schwarz 1978": "Estimating the dimension of a model. Ann. Statist. 6, 461-464.",
-    "Tibshirani 1996": "Regression shrinkage and selection via the lasso. J. R. Statist. Soc. B 58, 267-288.",
-    "Wang, Kim and Li 2013": "Calibrating nonconvex penalized regression in ultra-high dimension. "
-    "Ann. Statist. 41, 2505-2536.",
-    "Wang, Li and Leng 2009": "Shrinkage tuning parameter selection with a diverging number of parameters. "
-    "J. R. Statist. Soc. B 71, 671-683.",
-    "Zellner 1986": "On assessing prior distributions and Bayesian regression analysis with g-prior distributions. "
-    "In Bayesian Inference and Decision Techniques, 233-243. North-Holland.",
-    "Zhang 2010": "Nearly unbiased variable selection under minimax concave penalty. Ann. Statist. 38, 894-942.",
-    "Zou 2006": "The adaptive lasso and its oracle properties. J. Am. Statist. Ass. 101, 1418-1429.",
-    "Zou and Hastie 2005": "Regularization and variable selection via the elastic net. "
-    "J. R. Statist. Soc. B 67, 301-320.",
-    "Zou and Li 2008": "One-step sparse estimates in nonconcave penalized likelihood models. "
-    "Ann. Statist. 36, 1509-1533.",
-}
-_SYMBOLS = {
-    "p": "the number of candidate terms", "k": "the number selected",
-    "d": "their degrees of freedom", "D": "d plus the rank of the base model", "m": "n less the rank of the base model",
-    "u": "the share of the residual sum of squares that is left, or its equivalent in likelihood",
-    "g": "the larger of n and the F statistic less one", "phi": "the design effect",
-    "G": "the same score for the giant effects alone", "h": "their degrees of freedom",
-    "P": "minus twice the log of the selected terms' prior odds, each over the mean of all terms'",
-    "N": "the price of the noise model less what it gains at the base model",
-    "M(k)": "the largest log binomial coefficient C(p, i) for i up to k",
-    "C": "the adjustment by which a term of several columns enters by chance as rarely as a single column",
-}  # fmt: skip
-_ROW_OPTIONS = {
-    "weights": "Rows were weighted.",
-    "counts": "Each row stood for a given number of observations.",
-}
-_HIERARCHICAL = {
-    "M(k)": "the sum of the largest log binomial coefficients for choosing the variables, and for choosing the q "
-    "terms with parents among those that the variables allow, plus log(q + 1)",
-    "V": "what the pairs must gain besides, where the noise is uneven",
-}
-
 
 def headline(record: Record) -> str:
     count, total = sum(not term.kept for term in record.model.terms), counted(record.candidate_terms, "candidate term")
-    if not count:
-        return f"No term was selected for {record.model.response}, out of {total}."
-    return f"{count:,} of {total} {'was' if count == 1 else 'were'} selected for {record.model.response}."
+    chosen = f"{count:,} of {total} {'was' if count == 1 else 'were'}" if count else f"none of {total} was"
+    return f"{model_in_words(record)}: {chosen} selected for {record.model.response}."
 
 
 def answer(record: Record, by_worth: list[str], inclusion: Columns, sets: Columns) -> Iterator[str]:
@@ -122,75 +66,14 @@ def answer(record: Record, by_worth: list[str], inclusion: Columns, sets: Column
         yield f"It is a near tie: {'; '.join(record.close_calls)}."
 
 
-def reference_levels(record: Record) -> str:
-    return ", ".join(f"{column.name}[{column.levels[0]}]" for column in record.model.columns if column.levels)
-
-
-def methods(record: Record, options: Options, described: list[str], has_parents: bool) -> str:
-    model, method, words = record.model, options.search_by, record.model.kind.words
-    kept = [term.name for term in model.terms if term.kept]
-    rows = f"{record.rows_used:,} rows" + (f" of {record.rows_read:,}" if record.rows_used < record.rows_read else "")
-    read = response_in_words(record)
-    search = _SEARCHES.get(record.method, "")
-    if isinstance(method, Penalty):
-        fits = "penalized fit" if not options.refits else "support's unpenalized fit"
-        settings = "".join(f", {item.name} = {getattr(method, item.name):g}" for item in fields(method) if item.repr)
-        search = f"scoring each {fits} along the {method.name} path{_cited(record, method.name)}{settings}"
-    meanings = _SYMBOLS | {"n": words.size, "L": words.deviance} | (_HIERARCHICAL if has_parents else {})
-    symbols = [
-        f"{name} = {value:,.6g}" + (f" ({meanings[name]})" if name in meanings else "")
-        for name, value in record.parts.items()
-    ]
-    sentences = [
-        f"We selected terms for a {words.model} model of {model.response}{read and f' ({read})'} from "
-        f"{counted(record.candidate_terms, 'candidate')}, using {rows}, with bicsel {record.version}.",
-        *(text for name, text in _ROW_OPTIONS.items() if getattr(options, name) is not None),
-        model.has_offset and "The linear predictor included a known offset.",
-        kept and f"Every model contained {in_words(kept)}.",
-        *described,
-        has_parents and "A product or a power of columns could enter only together with its parents.",
-        options.interactions is not None
-        and "Pairs were proposed by their score statistics at the current model; the criterion counted all of them.",
-        noise_in_words(record),
-        f"Models were compared by the criterion {record.criterion}{_cited(record, record.criterion)}, defined as "
-        f"{record.formula}. For the selected model, {', '.join(symbols)}.",
-        CRITERIA[record.criterion].caveat or None,
-        f"The criterion was minimized by {search}; the search stopped because {record.stop_reason}.",
-        record.lambda_ is not None and f"The chosen tuning parameter was lambda = {record.lambda_:.4g}.",
-        f"The selected model scores {record.score:,.6g}, and "
-        + (
-            "no subset within the size limits scores better."
-            if record.proven
-            else "is not proven to be the best subset."
-        ),
-        dependence_in_words(record) or "Rows are assumed to be independent.",
-        _covariance_method(record),
-        "Standard errors and intervals come from the unpenalized fit of the selected terms and ignore the selection.",
-    ]
-    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
-
-
-def _covariance_method(record: Record) -> str | None:
-    if not (dependence := record.dependence):
-        return None
-    if not (dependence.clusters or dependence.kinship or dependence.time is not None):
-        return None
-    how = "restricted maximum likelihood" if record.model.kind.has_scale else "Laplace's approximation"
-    found = f" The criterion chose this structure ({', '.join(dependence.found)}) from the data." * bool(
-        dependence.found
-    )
-    return f"The covariance's parameters were estimated by {how}, at the selected model and its near rivals.{found}"
-
-
-def references(record: Record) -> list[str]:
-    cited = sorted({*_sources(record, record.criterion), *_sources(record, record.method)})
-    return [f"{source[:-5]} ({source[-4:]}). {_REFERENCES[source]}" for source in cited]
-
-
-def _sources(record: Record, name: str) -> list[str]:
-    sources = CRITERIA[name].sources if name in CRITERIA else (PENALTIES[name].source,) if name in PENALTIES else ()
-    return [source for source in sources if "g" in record.parts or source != "Zellner 1986"]
-
-
-def _cited(record: Record, name: str) -> str:
-    return f" ({'; '.join(sources)})" if (sources := _sources(record, name)) else ""
+def on_hazards(table: Columns | None) -> Iterator[str]:
+    """Each term's test is allowed for the number of them."""
+    if table is None or not (count := len([name for name in table["term"] if name != "(all terms)"])):
+        return
+    if changing := [name for name, p in zip(table["term"][:count], table["p_value"], strict=False) if p * count < 0.05]:
+        yield (
+            f"The effect of {in_words(changing)} seems to change with time, so a hazard ratio is only its average "
+            "over the follow-up. Consider strata, or splitting the time."
+        )
+    else:
+        yield "No effect changes clearly with time, so the hazards may be taken as proportional."
