@@ -1,6 +1,8 @@
 import csv
 import io
 import pickle
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -58,6 +60,19 @@ def test_curves_of_other_terms(clinic):
             selection.curve(term)
     with pytest.raises(bicsel.InputError, match="Give points"):
         pickle.loads(pickle.dumps(selection)).curve("dose")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_tables_compile(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(90, 9)), [*AWKWARD, "\N{GREEK SMALL LETTER BETA}2 ≥ 5 µg ± 1°", "Größe"])
+    selection = bicsel.select(frame, rng.random(90) < 0.5, keep=list(range(9)))
+    bicsel.export(selection.tidy(), tmp_path / "t.tex")
+    assert "Odds ratio" in (tmp_path / "t.tex").read_text(encoding="utf-8")
+    page = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\end{document}"
+    (tmp_path / "page.tex").write_text(page)
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "page"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_names_stay_text_in_every_format(tmp_path):

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from bicsel.errors import InputError
+from bicsel.model.intervals import HIGH, LOW
 from bicsel.output.frames import to_columns
 from bicsel.support import Columns, StrPath, printable, replacing, require_choice
 
@@ -105,8 +106,21 @@ def _markdown(columns: Columns) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
 
 
+def _for_a_page(columns: Columns) -> Columns:
+    """A table of coefficients without the columns that the others imply. Its limits are then those of any ratio."""
+    if not {"name", "term", "shape", "kept", LOW, HIGH} <= columns.keys():
+        return columns
+    implied = {"term", "shape"} if all(map(str.startswith, columns["name"], columns["term"])) else set()
+    implied |= set() if any(map(all, zip(columns["kept"], columns["term"], strict=True))) else {"kept"}
+    if ratio := next((name for name in columns if f"{name}_low" in columns and f"{name}_high" in columns), None):
+        columns = {name: values for name, values in columns.items() if name not in (LOW, HIGH)}
+        columns |= {LOW: columns.pop(f"{ratio}_low"), HIGH: columns.pop(f"{ratio}_high")}
+    return {name: values for name, values in columns.items() if name not in implied}
+
+
 def _latex(columns: Columns) -> str:
     is_ours = "term" in columns or "measure" in columns or not _TITLES.keys().isdisjoint(columns.keys() - {"name"})
+    columns = _for_a_page(columns)
     titled = {title_of(name) if is_ours else name: values for name, values in columns.items()}
     titled = titled if len(titled) == len(columns) else columns
     heading, *rows = (" & ".join(row) + r" \\" for row in _aligned(titled, _for_latex))
