@@ -47,6 +47,15 @@ def test_the_summary_names_a_close_stand_in_and_keeps_quiet_without_one():
     assert "Near tie" not in bicsel.select(X[:, :3], y).summary()
 
 
+def test_a_terms_margin_is_the_least_cost_of_dropping_or_replacing_it():
+    X, y = problem(10)
+    selection = bicsel.select(X[:, :9], y, criterion="bic")
+    costs = selection.alternatives().terms
+    expected = dict(zip(costs["term"], np.fmin(costs["drop_cost"], costs["stand_in_cost"]), strict=True))
+    assert selection.record.margins == pytest.approx(expected)
+    assert selection.summary().count("very strong") == sum(cost >= 10 for cost in expected.values()) > 0
+
+
 def test_the_summary_of_a_large_model_fits_on_a_screen():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((1000, 80))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _FROM_RECORD = (
     "method", "criterion", "formula", "parts", "deviance", "df", "converged", "stop_reason", "aliases", "close_calls",
-    "stand_ins", "drop_costs", "events",
+    "stand_ins", "margins", "events",
 )  # fmt: skip
 _FROM_SELECTION = ("terms", "intercept", "score", "proven", "family", "rows_read", "rows_used", "notes")
 

@@ -1,5 +1,7 @@
 """What else would do as well: the runners-up, and each selected term's worth and best stand-in."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from bicsel.criteria import CV, MarginalBIC
@@ -69,10 +71,11 @@ def _by_term(space: Workspace, moves: Ints, near: Models) -> Columns:
     }
 
 
-def margins(result: SearchResult) -> tuple[tuple[str, ...], dict[str, float]]:
-    """The closest stand-in and the closest add or drop, in words; and the cost of dropping each selected term.
+def margins(result: SearchResult, shared: Collection[str]) -> tuple[tuple[str, ...], dict[str, float]]:
+    """The closest swap and the closest add or drop, in words; and the least cost of dropping or replacing each term.
 
-    It reads no data, so outside least squares it estimates.
+    For the terms that are `shared` with stand-ins, the cost is that of dropping. It reads no data, so outside least
+    squares it estimates.
     """
     scoring, quadratic, winner = result.scoring, result.quadratic, result.fit.model
     if result.fit.separating is not None or scoring.is_exact(result.fit.deviance):
@@ -94,9 +97,11 @@ def margins(result: SearchResult) -> tuple[tuple[str, ...], dict[str, float]]:
         change = f"{new} in place of {old}" if drops and adds else f"dropping {old}" if drops else f"adding {new}"
         amount = f"{'' if quadratic.is_exact else 'about '}{max(behind[index], 0):.1f}"
         said.setdefault(bool(drops and adds), f"{change} scores only {amount} worse")
-    drops = np.flatnonzero((moves[:, 0] >= 0) & (moves[:, 1] < 0))
-    names = map(result.problem.terms.name, quadratic.terms[moves[drops, 0]].tolist())
-    return tuple(said.values()), dict(zip(names, behind[drops].tolist(), strict=True))
+    least = {}
+    for place in moves[(moves[:, 0] >= 0) & (moves[:, 1] < 0), 0].tolist():
+        name = result.problem.terms.name(int(quadratic.terms[place]))
+        least[name] = float(behind[(moves[:, 0] == place) & ((moves[:, 1] < 0) | (name not in shared))].min())
+    return tuple(said.values()), least
 
 
 def stand_ins(result: SearchResult) -> dict[str, tuple[str, ...]]:

@@ -23,7 +23,8 @@ def record_of(result: SearchResult, options: Options) -> Record:
     df = float(fit.df if result.df is None else result.df)
     formula, parts = scoring.explain(fit, df)
     method = options.search_by
-    close_calls, drop_costs = ((), {}) if isinstance(method, Penalty) else margins(result)
+    shared = stand_ins(result) if result.refit is None and scoring.criterion.is_bayesian else {}
+    close_calls, least = ((), {}) if isinstance(method, Penalty) else margins(result, shared)
     return Record(
         model=model,
         method=method.name if isinstance(method, Penalty) else method,
@@ -51,9 +52,9 @@ def record_of(result: SearchResult, options: Options) -> Record:
         refit=layout.uncertainty(plain.unpenalized, inflation),
         version=__version__,
         close_calls=close_calls,
-        drop_costs=drop_costs if scoring.criterion.is_bayesian else {},
+        margins=least if scoring.criterion.is_bayesian else {},
         events=plain.problem.family.independent.event_count,
-        stand_ins=stand_ins(result) if result.refit is None and scoring.criterion.is_bayesian else {},
+        stand_ins=shared,
         noise=noise,
     )
 

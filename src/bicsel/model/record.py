@@ -217,7 +217,7 @@ class Record(Struct, frozen=True, rename={"lambda_": "level"}):
     stand_ins: dict[
         str, tuple[str, ...]
     ] = {}  # per selected term, the correlated ones that fit about as well in its place
-    drop_costs: dict[str, float] = {}  # per selected term, the rise in the score without it
+    margins: dict[str, float] = {}  # per selected term, the least rise in the score from dropping or replacing it
     events: float | None = None
     blend: dict[str, float] = {}  # of an averaged model: the weight of each kind of fit
     noise: Noise | None = None  # None in a file that does not say

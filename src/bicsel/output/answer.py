@@ -15,7 +15,7 @@ from bicsel.output.export import shown
 from bicsel.support import counted
 
 GRADES = {10: "very strong", 6: "strong", 2: "moderate", -math.inf: "weak"}  # after Kass and Raftery (1995)
-ABOUT_EVIDENCE = "Evidence is how much worse the model scores without the term, given the others and the search."
+ABOUT_EVIDENCE = "Evidence is how much worse the model scores with the term dropped or replaced."
 ABOUT_INTERVALS = "Intervals treat the terms as chosen in advance, and so are too narrow."
 ABOUT_PARENTS = "In a pair, each column's own coefficient is its effect where the other is 0 or at its first level."
 
@@ -67,7 +67,7 @@ def lines(record: Record, most: float = math.inf) -> Iterator[Line]:
 
 
 def _number(value: float, digits: int = 4) -> str:
-    return shown(float(value)) if digits == 4 or not abs(value) < 1000 else f"{value:#.{digits}g}".rstrip(".")
+    return shown(float(value)) if digits == 4 or 1000 <= abs(value) < 1e5 else f"{value:#.{digits}g}".rstrip(".")
 
 
 def _between(low: float, high: float) -> str:
@@ -75,10 +75,8 @@ def _between(low: float, high: float) -> str:
     if not math.isfinite(low + high):
         return ""
     digits = int(np.clip(math.log10(max(abs(low), abs(high), 1e-300) / max(high - low, 1e-300)) + 2.5, 3, 7))
-    return " to ".join(
-        shown(float(end)) if abs(end) >= 1000 > 1e5 / (high - low + 1e-300) else f"{end:.{digits}g}"
-        for end in (low, high)
-    )
+    whole = 100 < high - low < 1e7
+    return " to ".join(f"{end:.0f}" if whole and abs(end) >= 1000 else f"{end:.{digits}g}" for end in (low, high))
 
 
 def _span(record: Record, term: Term, blank: list[str]) -> list[str]:
@@ -108,9 +106,9 @@ def _part(name: str, term: Term) -> str:
 
 
 def _evidence(record: Record, term: Term) -> str:
-    if term.kept or term.name not in record.drop_costs:
+    if term.kept or term.name not in record.margins:
         return "kept" * term.kept
-    grade = next(word for least, word in GRADES.items() if record.drop_costs[term.name] >= least)
+    grade = next(word for least, word in GRADES.items() if record.margins[term.name] >= least)
     return grade + ", or a stand-in" * (term.name in record.stand_ins)
 
 

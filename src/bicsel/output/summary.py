@@ -96,7 +96,8 @@ def _table(record: Record) -> Iterator[str]:
         said.append(f"Each class's {'log odds' if is_wide else 'odds'} are against {model.labels[0]!r}.")
     said += [answer.ABOUT_PARENTS] * any(term.shape == "interaction" for term in model.terms)
     said += [answer.ABOUT_INTERVALS] * (bool(model.terms) and not is_wide)
-    said += [answer.ABOUT_EVIDENCE] * bool(record.drop_costs)
+    if not all(term.kept for term in model.terms):
+        said.append(answer.ABOUT_EVIDENCE if record.margins else "For how sure each term is, see inclusion().")
     if lost > 0 or sum(len(column.coef) for column in model.columns) > MOST_ROWS:
         said.append("Every coefficient is in coef, tidy() and --json.")
     yield from ["", *_wrapped("  ", " ".join(said))] if said else ()

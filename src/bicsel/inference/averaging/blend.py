@@ -90,7 +90,7 @@ def averaged_record(result: SearchResult, record: Record, options: Options, seed
         blend=dict(zip(KINDS, (stretch * blend).tolist(), strict=True)), penalized=True, refit=None, lambda_=None,
         deviance=problem.family.reported_deviance(fit.linear_predictor()) or fit.deviance, score=math.nan, df=math.nan,
         proven=False, gap=None, formula="", parts={}, stop_reason="", close_calls=(), stand_ins={}, aliases={},
-        drop_costs={},
+        margins={},
     )  # fmt: skip
 
 
