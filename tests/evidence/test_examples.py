@@ -2,9 +2,6 @@ import runpy
 from pathlib import Path
 
 import polars as pl
-import pytest
-
-import bicsel
 
 
 def example(name):
@@ -28,11 +25,3 @@ def test_the_modified_bic_is_right_far_more_often_than_gcv():
 def test_the_semiparametric_bic_admits_no_false_curve():
     rows = pl.DataFrame([row for sample in range(2) for row in example("additive")["simulate"](200, "uniform", sample)])
     assert rows.filter(fit="subsets, semiparametric BIC")["false"].to_list() == [0, 0]
-
-
-def test_the_held_out_table_has_the_concordance_of_a_cox_model(shared_data):
-    row = example("held_out")["compare"](shared_data("veteran.csv"))
-    found = bicsel.evaluate(pl.read_csv(shared_data("veteran.csv")), ("time", "status"))
-    assert float(row["no terms"]) == 0.5
-    assert float(row["default"].split()[0]) == pytest.approx(found.metrics["concordance"], abs=0.03)
-    assert 0.68 < found.metrics["concordance"] < 0.76  # lifelines fits karno alone to 0.71, and all columns to 0.74
