@@ -68,6 +68,8 @@ def test_ditto_marks_swallow_no_rows(table, selected):
     [
         (["1", "2", "1,3", "2,3"], 4),  # tick all that apply
         (["Lyon", "Nice", "NICE"], 2),
+        (["Lyon", "Nice", "<b>Nice</b>&nbsp;", "\x1b[32mLyon\x1b[0m", "Nice."], 2),
+        (["<5", ">5", "A", "A*", "<none>", "<all>"], 6),
         (["NA", "None", "null"], 3),
         (["0117", "117", "0200"], 3),
     ],
@@ -75,6 +77,11 @@ def test_ditto_marks_swallow_no_rows(table, selected):
 def test_labels_make_a_factor(table, selected, labels, levels):
     found = selected(table.assign(g=drawn(*labels)), "--keep", "g")
     assert (found["shapes"]["g"], len(found["coef"]), found["rows_used"]) == ("factor", levels, ROWS)
+
+
+def test_a_label_with_a_second_line_is_pointed_out(table, selected):
+    table["g"] = ["Nice\n(moved)", *drawn("Lyon", "Nice")[1:]]
+    assert "row 1, with a tab or a line break" in " ".join(selected(table)["notes"])
 
 
 def test_a_bare_na_among_quoted_labels_is_a_gap(table, selected):

@@ -1,5 +1,7 @@
 """Labels that are one label, spelt in several ways."""
 
+import html
+import re
 import unicodedata
 from collections import defaultdict
 
@@ -10,11 +12,15 @@ from bicsel.io.vectors import Labels
 from bicsel.support import row_name
 
 _STRAY = " .,;:!?*'\"`\u00b4\u2018\u2019\u201c\u201d"
+_MARKUP = re.compile(
+    r"\x1b\[[\d;]*m|</?[a-z]+ ?/?>|[\x00\u200b\ufeff]"
+).sub  # colour codes, tags and blanks of no width
 RARE = 0.1  # of the rows of the commonest spelling
 
 
 def plain_spelling(label: str) -> str:
-    """Without letter case; and for a word, without marks at its ends. In a code such as A* those mean something."""
+    """Without case and markup; and for a word, without marks at its ends. In a code such as A* those mean something."""
+    label = " ".join(html.unescape(_MARKUP("", label)).split()) or label
     bare = label.strip(_STRAY) if is_word(label) else label
     return unicodedata.normalize("NFKC", bare).casefold()
 
@@ -28,6 +34,11 @@ def with_one_spelling(labels: Labels, title: str, notes: list[str]) -> Labels:
     alike = defaultdict(list)
     for at, level in enumerate(() if labels.declared else labels.levels):
         alike[plain_spelling(level)].append(at)
+    for at, level in enumerate(labels.levels if 2 * len(alike) < len(labels.codes) else ()):
+        if (start := re.split(r"[\t\r\n]", level)[0]) != level and plain_spelling(start) in alike:
+            where = f"{title} has {level!r} in {row_name(labels.first_row(at))}"
+            notes.append(f"{where}, with a tab or a line break. It is a level of its own, and not {start!r}.")
+            break
     if len(alike) in (0, len(labels.levels)):
         return labels
     counts, levels, merged = np.bincount(labels.codes + 1)[1:], list(labels.levels), []

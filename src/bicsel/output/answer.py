@@ -60,10 +60,9 @@ def lines(record: Record, most: float = math.inf) -> Iterator[Line]:
             for row in own if len(own) == 1 or not is_brief else ():
                 yield Line(_part(table["name"][row], term), figures(row), is_part=True)
     constants = rows.get("", [])
-    yield from (
-        Line(table["name"][row], figures(row, False))
-        for row in constants[: len(constants) * (len(constants) < most / 4)]
-    )
+    for row in constants if len(constants) < most / 4 else ():
+        if not abs(table["estimate"][row]) < 1e-9 * (table[HIGH][row] - table[LOW][row]):  # as centring makes it
+            yield Line(table["name"][row], figures(row, False))
 
 
 def _number(value: float, digits: int = 4) -> str:
