@@ -81,7 +81,7 @@ def test_labels_make_a_factor(table, selected, labels, levels):
 
 def test_a_label_with_a_second_line_is_pointed_out(table, selected):
     table["g"] = ["Nice\n(moved)", *drawn("Lyon", "Nice")[1:]]
-    assert "row 1, with a tab or a line break" in " ".join(selected(table)["notes"])
+    assert "'Nice (moved)' only in row 1" in " ".join(selected(table)["notes"])
 
 
 def test_a_bare_na_among_quoted_labels_is_a_gap(table, selected):

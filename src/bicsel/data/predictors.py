@@ -11,7 +11,7 @@ from bicsel.data.rows import FEWEST_CLUSTERS
 from bicsel.data.table import Table
 from bicsel.errors import InputError
 from bicsel.io.source import Source
-from bicsel.io.spellings import with_one_spelling
+from bicsel.io.spellings import on_lone_labels, with_one_spelling
 from bicsel.io.text import as_factor, interpret
 from bicsel.io.vectors import Labels, Vector, as_floats, as_labels
 from bicsel.support import Ints, listed
@@ -61,6 +61,7 @@ def sort_columns(source: Source, indices: Ints, names: Sequence[str], roles: Rol
             ids[position] = vector
         else:
             factors[position] = vector
+            notes += () if position in categorical else on_lone_labels(vector, f"Column {names[position]!r}")
     notes += [f"Left out {listed(columns)}: {reason}" for reason, columns in left_out.items()]
 
     numbers, held = source.block(np.flatnonzero(position_of >= 0))
@@ -110,13 +111,11 @@ def _numeric_ids(source: Source, indices: Ints, names: Sequence[str], spared: se
 
 def on_a_count_of_rows(table: Table, source: Source, indices: Ints) -> Iterator[str]:
     """A first column that counts the rows is a trend or an ID, and only the user knows which."""
-    if table.rows.read < _FEWEST_ID_ROWS or 0 not in table.number_positions[:1]:
+    if table.rows.read < _FEWEST_ID_ROWS or 0 not in table.number_positions[:1] or not table.named:
         return
-    if (
-        not table.named
-        or (values := as_floats(np.asarray(source.column(int(indices[0])))))[0] not in (0, 1)
-        or (np.diff(values) != 1).any()
-    ):
+    first = source.column(int(indices[0]))  # which chunked data has at hand
+    values = table.numbers_at(0) if isinstance(first, Labels) else as_floats(first)
+    if values[0] not in (0, 1) or (np.diff(values) != 1).any():
         return
     name, y = table.names[0], table.response.y.values
     steps = np.diff(y.codes if isinstance(y, Labels) else as_floats(y))

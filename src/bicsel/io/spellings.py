@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -34,11 +35,6 @@ def with_one_spelling(labels: Labels, title: str, notes: list[str]) -> Labels:
     alike = defaultdict(list)
     for at, level in enumerate(() if labels.declared else labels.levels):
         alike[plain_spelling(level)].append(at)
-    for at, level in enumerate(labels.levels if 2 * len(alike) < len(labels.codes) else ()):
-        if (start := re.split(r"[\t\r\n]", level)[0]) != level and plain_spelling(start) in alike:
-            where = f"{title} has {level!r} in {row_name(labels.first_row(at))}"
-            notes.append(f"{where}, with a tab or a line break. It is a level of its own, and not {start!r}.")
-            break
     if len(alike) in (0, len(labels.levels)):
         return labels
     counts, levels, merged = np.bincount(labels.codes + 1)[1:], list(labels.levels), []
@@ -57,3 +53,12 @@ def with_one_spelling(labels: Labels, title: str, notes: list[str]) -> Labels:
             f"In {title[0].lower()}{title[1:]}, read {', '.join(merged[:5])}{', and more' * (len(merged) > 5)}."
         )
     return labels.relabel(levels)
+
+
+def on_lone_labels(labels: Labels, title: str) -> Iterator[str]:
+    """One row's label, among labels that are all common, may be a slip. Only the user can tell."""
+    counts = np.bincount(labels.codes + 1)[1:]
+    lone, common = np.flatnonzero(counts == 1).tolist(), np.count_nonzero(counts * RARE >= 1)
+    if 0 < len(lone) <= 2 <= common == np.count_nonzero(counts > 1):
+        cells = " and ".join(f"{labels.levels[at]!r} only in {row_name(labels.first_row(at))}" for at in lone)
+        yield f"{title} has {cells}. That makes a level of its own, so correct it if it is a slip."
