@@ -13,7 +13,8 @@ def check_loss_minimum(block: Floats, errors: Floats, weights: Floats, level: fl
     """
     from scipy.optimize import linprog
 
-    unit = float(np.median(np.abs(errors))) or float(np.abs(errors).max())
+    # Where the start passes through most rows, the median is only rounding error.
+    unit = max(float(np.median(np.abs(errors))), 1e-4 * float(np.abs(errors).mean()))
     if not (len(block) and unit):
         return np.zeros(len(block))
     sizes = np.sqrt(np.einsum("ij,ij->i", block, block) / len(errors))
