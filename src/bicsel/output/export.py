@@ -10,7 +10,6 @@ from typing import Any
 
 from bicsel.errors import InputError
 from bicsel.model.intervals import HIGH, LOW
-from bicsel.output.frames import to_columns
 from bicsel.support import Columns, StrPath, printable, replacing, require_choice
 
 SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex", ".txt": "text"}
@@ -37,6 +36,8 @@ def export(table: Any, path: StrPath) -> None:
 
 def format_table(table: Any, style: str = "markdown") -> str:
     """A `table` in the `style` "csv", "markdown", "latex" (for booktabs) or "text". Only CSV keeps every digit."""
+    from bicsel.output.frames import to_columns  # the summary uses this module, and needs no frame library
+
     require_choice("style", style, _WRITERS)
     return _WRITERS[style](to_columns(table))
 
