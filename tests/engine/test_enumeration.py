@@ -168,6 +168,12 @@ def check_case(seed):
         everything = Enumeration(X, y, **options)
     if options["criterion"] == "aicc" and everything.base_rank >= everything.rows - 2:
         return  # no model has a score
+    try:
+        bicsel.select(X, y, family="gaussian", **options | {"max_terms": 0})
+    except bicsel.InputError as error:  # only a group about as wide as the rows is refused
+        assert "would fit any response" in str(error)
+        assert np.unique(options["groups"], return_counts=True)[1].max() > len(y) - 2
+        return
     for handicap in (nullcontext, internals.no_local_search):
         with handicap():
             exact = bicsel.select(X, y, family="gaussian", method="subset", **options)
